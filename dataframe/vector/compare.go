@@ -1,0 +1,111 @@
+package vector
+
+import (
+	"bytes"
+	"cmp"
+
+	"tarn/dataframe/types"
+)
+
+// Compare orders row i of a against row j of b, which have one type and any
+// encoding, as Spark does: NULL first, NaN last and equal to itself, -0 equal
+// to 0, strings by their bytes. It decides the type for every call, so it is
+// for nested values and lone values, not for hot loops.
+func Compare(a *Vector, i int, b *Vector, j int) int {
+	a, i = a.At(i)
+	b, j = b.At(j)
+	if aNull, bNull := a.IsNull(i), b.IsNull(j); aNull || bNull {
+		return compareBools(bNull, aNull)
+	}
+	switch a.Type.Kind {
+	case types.KindFloat:
+		return CompareFloats(Get[float32](a, i), Get[float32](b, j))
+	case types.KindDouble:
+		return CompareFloats(Get[float64](a, i), Get[float64](b, j))
+	case types.KindDecimal:
+		return Get[Decimal](a, i).Compare(Get[Decimal](b, j))
+	case types.KindCalendarInterval:
+		x, y := Get[CalendarInterval](a, i), Get[CalendarInterval](b, j)
+		return cmp.Or(cmp.Compare(x.Months, y.Months), cmp.Compare(x.Days, y.Days), cmp.Compare(x.Micros, y.Micros))
+	case types.KindString, types.KindBinary:
+		return bytes.Compare(a.Bytes(i), b.Bytes(j))
+	case types.KindArray, types.KindMap:
+		x, xEnd := a.Span(i)
+		y, yEnd := b.Span(j)
+		for ; x < xEnd && y < yEnd; x, y = x+1, y+1 {
+			if order := compareChildren(a, x, b, y); order != 0 {
+				return order
+			}
+		}
+		return cmp.Compare(xEnd-x, yEnd-y)
+	case types.KindStruct:
+		return compareChildren(a, i, b, j)
+	default:
+		return cmp.Compare(a.Int(i), b.Int(j))
+	}
+}
+
+func compareChildren(a *Vector, i int, b *Vector, j int) int {
+	for c, child := range a.Children {
+		if order := Compare(child, i, b.Children[c], j); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	default:
+		return -1
+	}
+}
+
+// CompareFloats orders floats as Spark does, with NaN above everything.
+func CompareFloats[T float32 | float64](a, b T) int {
+	// cmp.Compare puts NaN first; negating both sides moves it to the far end.
+	return cmp.Compare(-b, -a)
+}
+
+// Int returns row i of any vector that holds integers of up to 64 bits.
+func (v *Vector) Int(i int) int64 {
+	switch Width(v.Type) {
+	case 1:
+		return int64(Get[int8](v, i))
+	case 2:
+		return int64(Get[int16](v, i))
+	case 4:
+		return int64(Get[int32](v, i))
+	default:
+		return Get[int64](v, i)
+	}
+}
+
+// AppendInt adds n to any vector that holds integers of up to 64 bits, wrapping to fit.
+func (v *Vector) AppendInt(n int64) {
+	switch Width(v.Type) {
+	case 1:
+		Append(v, int8(n))
+	case 2:
+		Append(v, int16(n))
+	case 4:
+		Append(v, int32(n))
+	default:
+		Append(v, n)
+	}
+}
+
+// DecimalOf returns n as an unscaled decimal.
+func DecimalOf(n int64) Decimal { return Decimal{Lo: uint64(n), Hi: n >> 63} }
+
+// Compare orders two decimals of one scale.
+func (d Decimal) Compare(other Decimal) int {
+	if d.Hi != other.Hi {
+		return cmp.Compare(d.Hi, other.Hi)
+	}
+	return cmp.Compare(d.Lo, other.Lo)
+}
