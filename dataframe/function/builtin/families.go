@@ -1,0 +1,26 @@
+package builtin
+
+import (
+	"tarn/dataframe/function"
+)
+
+// Family is the functions of one package, under their heading in the manual.
+type Family struct {
+	Title       string
+	Definitions []function.Definition
+}
+
+// Families lists the families in the manual's order.
+func Families() []Family {
+	return []Family{
+		// Operators and numbers.
+
+		// Text and binary data.
+
+		// Nested values.
+
+		// Documents.
+
+		// Over many rows.
+	}
+}
