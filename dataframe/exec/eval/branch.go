@@ -1,0 +1,227 @@
+package eval
+
+import (
+	"tarn/dataframe/plan"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+// filter returns the rows of f for which n is true.
+func (p *Program) filter(n *node, f *frame) (*frame, error) {
+	if logic, ok := n.expr.(*plan.Logic); ok && !logic.Or && !n.onDictionary() {
+		var err error
+		for _, term := range n.args {
+			if f, err = p.filter(term, f); err != nil {
+				return nil, err
+			}
+		}
+		return f, nil
+	}
+	v, err := p.value(n, f)
+	if err != nil {
+		return nil, err
+	}
+	return p.subset(f, TrueRows(p.mem, v)), nil
+}
+
+func (n *node) onDictionary() bool {
+	return !n.perRow && n.sole != nil && n.sole.computed.value != nil && n.sole.computed.value.Dict != nil
+}
+
+// TrueRows returns the rows of a boolean vector that are true.
+func TrueRows(mem *vector.Arena, v *vector.Vector) []int32 {
+	if v.IsConstant() {
+		if v.IsNull(0) || !vector.Get[bool](v, 0) {
+			return Positions(mem, 0)
+		}
+		return Sequence(mem, 0, v.Len)
+	}
+	// Each loop stores every row and advances only past those it keeps, so it has no branch to mispredict.
+	rows, kept := Positions(mem, v.Len), 0
+	switch {
+	case v.Dict == nil && v.Nulls == nil:
+		for i, value := range vector.Values[bool](v) {
+			rows[kept] = int32(i)
+			kept += count(value)
+		}
+	case v.Dict == nil:
+		for i, value := range vector.Values[bool](v) {
+			rows[kept] = int32(i)
+			kept += count(value) &^ count(v.Nulls[i]) & 1
+		}
+	case v.Dict.Nulls == nil:
+		values := vector.Values[bool](v.Dict)
+		for i, entry := range v.Index {
+			rows[kept] = int32(i)
+			kept += count(values[entry])
+		}
+	default:
+		values, nulls := vector.Values[bool](v.Dict), v.Dict.Nulls
+		for i, entry := range v.Index {
+			rows[kept] = int32(i)
+			kept += count(values[entry]) &^ count(nulls[entry]) & 1
+		}
+	}
+	return rows[:kept]
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// remainder is the rows of a frame that no branch has yet taken.
+type remainder struct {
+	whole, frame *frame
+	// rows are positions in whole.
+	rows []int32
+}
+
+func (p *Program) allOf(f *frame) remainder { return remainder{f, f, Sequence(p.mem, 0, f.len)} }
+
+// remove drops from r the rows at these rising positions in it.
+func (p *Program) remove(r *remainder, taken []int32) {
+	if len(taken) == 0 {
+		return
+	}
+	rest, kept := Positions(p.mem, len(r.rows)), 0
+	copy(rest, r.rows)
+	for _, i := range taken {
+		rest[i] = -1
+	}
+	for _, row := range rest {
+		rest[kept] = row
+		kept += count(row >= 0)
+	}
+	r.rows = rest[:kept]
+	r.frame = p.subset(r.whole, r.rows)
+}
+
+func (p *Program) logic(n *node, or bool, f *frame) (*vector.Vector, error) {
+	out := p.mem.New(types.Boolean, f.len)
+	values := vector.Values[bool](out)
+	for i := range values {
+		values[i] = !or
+	}
+	open := p.allOf(f)
+	for _, term := range n.args {
+		v, err := p.value(term, open.frame)
+		if err != nil {
+			return nil, err
+		}
+		v = p.mem.Flat(v)
+		decided, kept := Positions(p.mem, v.Len), 0
+		for i, value := range vector.Values[bool](v) {
+			if v.Nulls != nil && v.Nulls[i] {
+				out.SetNull(int(open.rows[i]))
+				continue
+			}
+			decided[kept] = int32(i)
+			kept += count(value == or)
+		}
+		for _, i := range decided[:kept] {
+			values[open.rows[i]] = or
+			if out.Nulls != nil {
+				out.Nulls[open.rows[i]] = false
+			}
+		}
+		p.remove(&open, decided[:kept])
+	}
+	return out, nil
+}
+
+// literalChoices returns the values of a Case if all are literals, so that its result can be a dictionary.
+func literalChoices(e *plan.Case) *vector.Vector {
+	choices := vector.Empty(e.Type())
+	for i := 0; i < len(e.Parts); i += 2 {
+		literal, ok := e.Parts[min(i+1, len(e.Parts)-1)].(*plan.Literal)
+		if !ok {
+			return nil
+		}
+		choices.AppendAll(literal.Value)
+	}
+	return choices
+}
+
+// choose evaluates a Case. The branches' values are laid end to end, and then put in row order.
+func (p *Program) choose(n *node, f *frame) (*vector.Vector, error) {
+	pile, places := p.mem.Empty(n.expr.Type()), Positions(p.mem, f.len)
+	open := p.allOf(f)
+	for i := 0; len(open.rows) > 0; i += 2 {
+		rows := open.rows
+		if i+1 < len(n.args) {
+			condition, err := p.value(n.args[i], open.frame)
+			if err != nil {
+				return nil, err
+			}
+			taken := TrueRows(p.mem, condition)
+			rows = Positions(p.mem, len(taken))
+			for j, at := range taken {
+				rows[j] = open.rows[at]
+			}
+			p.remove(&open, taken)
+		} else {
+			open.rows = nil
+		}
+		if n.choices != nil {
+			for _, row := range rows {
+				places[row] = int32(i / 2)
+			}
+			continue
+		}
+		v, err := p.value(n.args[min(i+1, len(n.args)-1)], p.subset(f, rows))
+		if err != nil || len(rows) == f.len {
+			return v, err
+		}
+		addToPile(pile, places, v, rows)
+	}
+	if n.choices != nil {
+		out := p.mem.Dictionary(n.choices, 0)
+		out.Index, out.Len = places, f.len
+		return out, nil
+	}
+	return p.mem.Take(pile, places), nil
+}
+
+// addToPile appends v, which holds the values of these rows, and notes where each lies.
+func addToPile(pile *vector.Vector, places []int32, v *vector.Vector, rows []int32) {
+	place, step := int32(pile.Len), int32(1)
+	if v.IsConstant() {
+		pile.AppendRow(v, 0)
+		step = 0
+	} else {
+		pile.AppendAll(v)
+	}
+	for _, row := range rows {
+		places[row] = place
+		place += step
+	}
+}
+
+func (p *Program) coalesce(n *node, f *frame) (*vector.Vector, error) {
+	v, err := p.value(n.args[0], f)
+	if err != nil || !v.MayHaveNulls() {
+		return v, err
+	}
+	pile, places := p.mem.Empty(n.expr.Type()), Positions(p.mem, f.len)
+	rows := Sequence(p.mem, 0, f.len)
+	for _, arg := range n.args[1:] {
+		first := pile.Len
+		addToPile(pile, places, v, rows)
+		missing, kept := Positions(p.mem, len(rows)), 0
+		if pile.Nulls != nil && pile.Len > first {
+			for _, row := range rows {
+				missing[kept] = row
+				kept += count(pile.Nulls[places[row]])
+			}
+		}
+		rows = missing[:kept]
+		if v, err = p.value(arg, p.subset(f, rows)); err != nil {
+			return nil, err
+		}
+	}
+	addToPile(pile, places, v, rows)
+	return p.mem.Take(pile, places), nil
+}

@@ -1,0 +1,190 @@
+package exec
+
+import (
+	"context"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"tarn/dataframe/exec/eval"
+	"tarn/dataframe/fault"
+	"tarn/dataframe/plan"
+	"tarn/dataframe/table"
+	"tarn/dataframe/vector"
+)
+
+// flow is a node's rows, as splits that can be read in parallel, each once.
+// Reading them by rising number gives the rows in order.
+//
+// A split may wait for earlier ones to end, so whoever reads a flow sees to it
+// that the first unfinished split is always being read.
+type flow struct {
+	splits int
+	// open builds one worker's operators, which end in emit. They emit no empty batch.
+	open func(w *worker, emit table.Emit) reader
+	// parted says that the user chose the splits, so each is written as one part.
+	parted bool
+}
+
+// reader pushes one split through a worker's operators.
+type reader func(split int) error
+
+// worker is one goroutine's place in a flow.
+type worker struct {
+	ctx context.Context
+	// split is the one being read, as the flow's consumer numbers it.
+	split int
+	// endSplit, if the consumer sets it, runs after each split.
+	endSplit func() error
+}
+
+// operator is one worker's copy of a step that takes batches and emits batches.
+type operator struct {
+	push table.Emit
+	// begin, which may be nil, runs before each split.
+	begin func(split int)
+	// end, which may be nil, runs after each split.
+	end func() error
+}
+
+// then returns f with one more step.
+func (f *flow) then(step func(ctx context.Context, emit table.Emit) operator) *flow {
+	return &flow{splits: f.splits, parted: f.parted, open: func(w *worker, emit table.Emit) reader {
+		op := step(w.ctx, emit)
+		read := f.open(w, op.push)
+		return func(split int) error {
+			if op.begin != nil {
+				op.begin(split)
+			}
+			if err := read(split); err != nil || op.end == nil {
+				return err
+			}
+			return op.end()
+		}
+	}}
+}
+
+// flowOf returns the flow of these splits. It is where cancellation lands, and
+// where batches are cut to a size that fits the cache.
+func flowOf(splits ...table.Split) *flow {
+	return &flow{splits: len(splits), open: func(w *worker, emit table.Emit) reader {
+		var mem vector.Arena
+		checked := func(b *vector.Batch) error { return emitPieces(w.ctx, &mem, b, emit) }
+		return func(split int) error { return splits[split](w.ctx, checked) }
+	}}
+}
+
+func emitPieces(ctx context.Context, mem *vector.Arena, b *vector.Batch, emit table.Emit) error {
+	for start := 0; start < b.Len; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if b.Len <= 2*vector.BatchSize {
+			return emit(b)
+		}
+		end := min(start+vector.BatchSize, b.Len)
+		mem.Reset()
+		if err := emit(b.Slice(mem, start, end)); err != nil {
+			return err
+		}
+		start = end
+	}
+	return nil
+}
+
+// section returns splits start to end of f.
+func (f *flow) section(start, end int) *flow {
+	return &flow{splits: end - start, open: func(w *worker, emit table.Emit) reader {
+		read := f.open(w, emit)
+		return func(split int) error { return read(start + split) }
+	}}
+}
+
+// concatenate returns the splits of each flow in turn.
+func concatenate(flows ...*flow) *flow {
+	type place struct{ flow, split int }
+	var places []place
+	parted := true
+	for i, f := range flows {
+		for split := range f.splits {
+			places = append(places, place{i, split})
+		}
+		parted = parted && f.parted
+	}
+	return &flow{splits: len(places), parted: parted, open: func(w *worker, emit table.Emit) reader {
+		var read reader
+		opened := -1
+		return func(split int) error {
+			at := places[split]
+			if at.flow != opened {
+				read, opened = flows[at.flow].open(w, emit), at.flow
+			}
+			return read(at.split)
+		}
+	}}
+}
+
+// drain reads every split of f. Each worker has its own consumer, and takes splits in rising order.
+func (f *flow) drain(ctx context.Context, workers int, consumer func(*worker) table.Emit) error {
+	var next atomic.Int64
+	return together(ctx, min(workers, f.splits), func(ctx context.Context) error {
+		w := &worker{ctx: ctx}
+		read := f.open(w, consumer(w))
+		for {
+			if w.split = int(next.Add(1)) - 1; w.split >= f.splits {
+				return nil
+			}
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := read(w.split); err != nil {
+				return err
+			}
+			if w.endSplit != nil {
+				if err := w.endSplit(); err != nil {
+					return err
+				}
+			}
+		}
+	})
+}
+
+// together runs work on n goroutines, of which one alone is the caller's. The first error stops the rest.
+func together(ctx context.Context, n int, work func(context.Context) error) error {
+	if n == 1 {
+		return work(ctx)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for range n {
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
+			return work(ctx)
+		})
+	}
+	return group.Wait()
+}
+
+// evaluate returns the flow of exprs over the rows of f for which condition,
+// if any, is true. Only the columns that exprs use are gathered.
+func (f *flow) evaluate(columns []*plan.Column, condition plan.Expr, exprs []plan.Expr) *flow {
+	first := 0
+	if condition != nil {
+		exprs, first = append([]plan.Expr{condition}, exprs...), 1
+	}
+	return f.then(func(ctx context.Context, emit table.Emit) operator {
+		program := eval.Compile(ctx, columns, exprs...)
+		return operator{begin: program.StartSplit, push: func(b *vector.Batch) error {
+			program.Load(b)
+			if condition != nil {
+				if kept, err := program.Filter(0); kept == 0 {
+					return err
+				}
+			}
+			out, err := program.Values(first)
+			if err != nil {
+				return err
+			}
+			return emit(out)
+		}}
+	})
+}
