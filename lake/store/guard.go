@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"tarn/dataframe/fault"
+)
+
+// CheckRemovable refuses the root of the lake, the workspace, the home or the
+// temp folder, and any folder above one. DeleteAll and Rename call it themselves.
+func (p Path) CheckRemovable() error {
+	if p.Name == "/" {
+		return guarded("Tarn will not delete or overwrite %s, which is the root of its disk.", p)
+	}
+	if p.origin == nil {
+		return nil
+	}
+	r := p.origin.resolver
+	roots := [][2]string{
+		{"the lake", r.lake}, {"the workspace", fromOS(r.workspace.Root)},
+		{"the notebook's folder", fromOS(r.workspace.Dir)}, {"the home folder", r.home},
+	}
+	for _, temp := range r.temps {
+		roots = append(roots, [2]string{"the temp folder", temp})
+	}
+	for _, root := range roots {
+		if root[1] != "" && (holds(p.Name, root[1]) || holds(p.Name, followLinks(root[1]))) {
+			return guarded("Tarn will not delete or overwrite %s, because that would take %s (%s). Name a folder inside it.", p, root[0], toOS(root[1]))
+		}
+	}
+	return nil
+}
+
+// holds compares the folders themselves too, for links and disks that ignore case.
+func holds(dir, name string) bool {
+	for ; name != "/"; name = path.Dir(name) {
+		if name == dir || sameFile(toOS(name), toOS(dir)) {
+			return true
+		}
+	}
+	return false
+}
+
+// CheckOverwrite must pass before a write replaces what is at p. Beyond
+// CheckRemovable, it refuses a place outside the lake that holds anything but data files.
+func (p Path) CheckOverwrite(ctx context.Context) error {
+	if err := p.CheckRemovable(); err != nil || p.origin == nil {
+		return err
+	}
+	if _, inLake := cutFolder(followLinks(p.Name), followLinks(p.origin.resolver.lake)); inLake {
+		return nil
+	}
+	check := func(at Path, entry Entry) error {
+		switch {
+		case entry.IsDir && slices.Contains([]string{"_delta_log", "_spark_metadata", "_temporary"}, entry.Name):
+			return fs.SkipDir
+		case entry.IsDir || isDataFile(entry.Name):
+			return nil
+		}
+		return guarded("Tarn will not overwrite %s: it is outside the lake, and %s is not a data file. Write to a folder of its own, or remove that file first.", p, toOS(at.Name))
+	}
+	entry, err := p.Stat(ctx)
+	switch {
+	case errors.Is(err, os.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case entry.IsDir:
+		return p.Walk(ctx, check)
+	default:
+		return check(p, entry)
+	}
+}
+
+func isDataFile(name string) bool {
+	for _, prefix := range []string{"part-", "_SUCCESS", "_started_", "_committed_", "_metadata", "_common_metadata", "deletion_vector_", unfinishedPrefix, ".DS_Store"} {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	name = strings.ToLower(name)
+	if suffix := path.Ext(name); slices.Contains([]string{".gz", ".bz2", ".zst", ".snappy", ".lz4", ".deflate"}, suffix) {
+		name = strings.TrimSuffix(name, suffix)
+	}
+	return slices.Contains([]string{".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".orc", ".avro", ".crc"}, path.Ext(name))
+}
+
+func guarded(format string, args ...any) error {
+	return fault.Analysis.New("UNSUPPORTED_OVERWRITE.PATH", format, args...)
+}
