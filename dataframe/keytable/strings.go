@@ -1,0 +1,117 @@
+package keytable
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+
+	"github.com/zeebo/xxh3"
+
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+// stringTable numbers byte strings.
+type stringTable struct {
+	slots slots
+	data  []byte
+	// bounds holds where each string starts in data, and then where the last ends.
+	bounds []int
+}
+
+func (t *stringTable) size() int { return 8*len(t.slots.cells) + cap(t.data) + 8*cap(t.bounds) }
+
+func (t *stringTable) clear() {
+	t.data, t.bounds = t.data[:0], t.bounds[:0]
+	clear(t.slots.cells)
+}
+
+func (t *stringTable) find(value []byte, insert bool) int32 {
+	if len(t.bounds) == 0 {
+		if !insert {
+			return Absent
+		}
+		t.bounds = append(t.bounds, 0)
+		t.slots.reserve(4)
+	}
+	hash, cells := uint32(xxh3.Hash(value)), t.slots.cells
+	at := uint64(hash) >> (t.slots.shift & 63)
+	for ; cells[at] != 0; at = (at + 1) & uint64(len(cells)-1) {
+		if id := uint32(cells[at]); uint32(cells[at]>>32) == hash && bytes.Equal(t.data[t.bounds[id-1]:t.bounds[id]], value) {
+			return int32(id - 1)
+		}
+	}
+	if !insert {
+		return Absent
+	}
+	id := len(t.bounds) - 1
+	cells[at] = cellOf(hash, id)
+	t.data = append(reserve(t.data, len(value)), value...)
+	t.bounds = append(reserve(t.bounds, 1), len(t.data))
+	t.slots.reserve(id + 2)
+	return int32(id)
+}
+
+// appendValue appends bytes that are equal just when the values are.
+func appendValue(dst []byte, v *vector.Vector, row int) []byte {
+	if v, row = v.At(row); v.IsNull(row) {
+		return append(dst, 0)
+	}
+	dst = append(dst, 1)
+	switch width := vector.Width(v.Type); {
+	case v.Type.Kind == types.KindFloat:
+		return binary.LittleEndian.AppendUint32(dst, math.Float32bits(normalize(vector.Get[float32](v, row))))
+	case v.Type.Kind == types.KindDouble:
+		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(normalize(vector.Get[float64](v, row))))
+	case width > 0:
+		return append(dst, v.Data[row*width:][:width]...)
+	}
+	start, end := row, row+1
+	if v.Offsets != nil {
+		start, end = v.Span(row)
+		dst = binary.AppendUvarint(dst, uint64(end-start))
+	}
+	if !v.Type.IsNested() {
+		return append(dst, v.Data[start:end]...)
+	}
+	for _, child := range v.Children {
+		for i := start; i < end; i++ {
+			dst = appendValue(dst, child, i)
+		}
+	}
+	return dst
+}
+
+// Hash sets a hash of each row's key that depends on the values alone, so that
+// the keys of several tables can be divided among partitions alike.
+func Hash(mem *vector.Arena, keys []*vector.Vector, hashes []uint64) {
+	clear(hashes)
+	var encoded []byte
+	for _, key := range keys {
+		key = Normalized(mem, mem.Flat(key))
+		switch width := vector.Width(key.Type); {
+		case width == 8:
+			hashBits(hashes, vector.Values[uint64](key), key.Nulls)
+		case width == 4:
+			hashBits(hashes, vector.Values[uint32](key), key.Nulls)
+		default:
+			for row := range hashes {
+				encoded = appendValue(encoded[:0], key, row)
+				hashes[row] = xxh3.Hash(encoded) ^ mix(hashes[row])
+			}
+		}
+	}
+	// A table places keys by the top of mix. One more round keeps a partition's keys from crowding there.
+	for row, hash := range hashes {
+		hashes[row] = mix(hash)
+	}
+}
+
+func hashBits[T uint32 | uint64](hashes []uint64, values []T, nulls []bool) {
+	for row, value := range values {
+		if nulls != nil && nulls[row] {
+			value = 0
+		}
+		hashes[row] = mix(hashes[row] ^ uint64(value))
+	}
+}
