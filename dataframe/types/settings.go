@@ -13,6 +13,8 @@ type Settings struct {
 	Zone          *time.Location
 	// Now is when the query began.
 	Now time.Time
+	// Salt, unless zero, reseeds every random function, as Spark does for each micro-batch.
+	Salt int64
 	// Conf holds every Spark setting, the defaults included. It is read-only.
 	Conf map[string]string
 	// Database is the current database.
