@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/dlclark/regexp2"
+
+	"tarn/dataframe/fault"
 )
 
 // backtrackLimit ends a match that backtracks without end, since nothing can interrupt one.
@@ -38,7 +40,7 @@ type Regexp struct {
 func Compile(pattern string) (*Regexp, error) {
 	text, t := translate(pattern, false)
 	if t.err != nil {
-		return nil, t.err
+		return nil, invalid(pattern, t.err.Error())
 	}
 	re := &Regexp{pattern: pattern, groups: t.groups, names: t.names, needs: t.needs, match: make([]int, 2*t.groups+2)}
 	if re.findShortcut(t.terms) {
@@ -80,10 +82,14 @@ func (re *Regexp) findShortcut(terms []term) bool {
 func (re *Regexp) compileBacktracker() (err error) {
 	text, _ := translate(re.pattern, true)
 	if re.backtracker, err = regexp2.Compile(text, regexp2.None); err != nil {
-		return fmt.Errorf("a count or a back reference is out of range")
+		return invalid(re.pattern, "a count or a back reference is out of range")
 	}
 	re.backtracker.MatchTimeout = backtrackLimit
 	return nil
+}
+
+func invalid(pattern, cause string) error {
+	return fault.Runtime.New("INVALID_PARAMETER_VALUE.PATTERN", "Cannot use the regular expression '%s': %s.", pattern, cause)
 }
 
 // Groups returns the number of capturing groups.
@@ -184,7 +190,7 @@ func (re *Regexp) eachBacktracking(s string, visit func(match []int) bool) error
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("the pattern '%s' backtracked for more than %s on one value; avoid nested repetitions", re.pattern, backtrackLimit)
+		return invalid(re.pattern, fmt.Sprintf("it backtracked for more than %s on one value; avoid nested repetitions", backtrackLimit))
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"tarn/dataframe/fault"
 )
 
 // Replacement is a parsed replacement string of Java's Matcher.
@@ -21,8 +23,8 @@ type piece struct {
 }
 
 // Replacement parses a string in which $1 and ${name} stand for groups, and a backslash escapes.
-func (re *Regexp) Replacement(template string) *Replacement {
-	r := &Replacement{re: re}
+func (re *Regexp) Replacement(replacement string) *Replacement {
+	r, template := &Replacement{re: re}, replacement
 	var text []byte
 	for template != "" && r.err == nil {
 		c := template[0]
@@ -40,6 +42,9 @@ func (re *Regexp) Replacement(template string) *Replacement {
 		}
 	}
 	r.pieces = append(r.pieces, piece{string(text), -1})
+	if r.err != nil {
+		r.err = fault.Runtime.New("INVALID_REGEXP_REPLACE", "Cannot replace '%s' with '%s': %w.", re.pattern, replacement, r.err)
+	}
 	return r
 }
 
