@@ -76,7 +76,7 @@ type query struct {
 	mu       sync.Mutex
 	accounts []*account
 	// reports run once the query has succeeded.
-	reports []func() error
+	reports []func(context.Context) error
 }
 
 func (e *Engine) run(ctx context.Context, node plan.Node, consume func(*query, *flow) error) error {
@@ -102,7 +102,7 @@ func (q *query) run(ctx context.Context, node plan.Node, consume func(*query, *f
 		return err
 	}
 	for _, report := range q.reports {
-		if err := report(); err != nil {
+		if err := report(ctx); err != nil {
 			return err
 		}
 	}
@@ -119,8 +119,26 @@ func (q *query) start(ctx context.Context, node plan.Node) (*flow, error) {
 		return scan(ctx, n)
 	case *plan.Project:
 		return q.compute(ctx, n.Input, expressions(n.Items))
-	case *plan.Filter:
+	case *plan.Filter, *plan.Join, *plan.Generate:
 		return q.compute(ctx, n, asExprs(n.Output()))
+	case *plan.Aggregate:
+		return q.aggregate(ctx, n)
+	case *plan.Deduplicate:
+		return q.deduplicate(ctx, n)
+	case *plan.Sort:
+		return q.sort(ctx, n)
+	case *plan.Expand:
+		return q.expand(ctx, n)
+	case *plan.Repartition:
+		return q.repartition(ctx, n)
+	case *plan.Observe:
+		return q.observe(ctx, n)
+	case *plan.Recursive:
+		return q.recursive(n), nil
+	case *plan.Previous:
+		return flowOf(table.SplitOf(q.previous[n.Name]...)), nil
+	case *plan.Transform:
+		return q.transform(n), nil
 	case *plan.Limit:
 		return q.limit(ctx, n)
 	case *plan.Union:

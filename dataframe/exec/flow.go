@@ -64,32 +64,33 @@ func (f *flow) then(step func(ctx context.Context, emit table.Emit) operator) *f
 	}}
 }
 
-// flowOf returns the flow of these splits. It is where cancellation lands, and
-// where batches are cut to a size that fits the cache.
+// flowOf returns the flow of these splits.
 func flowOf(splits ...table.Split) *flow {
 	return &flow{splits: len(splits), open: func(w *worker, emit table.Emit) reader {
-		var mem vector.Arena
-		checked := func(b *vector.Batch) error { return emitPieces(w.ctx, &mem, b, emit) }
-		return func(split int) error { return splits[split](w.ctx, checked) }
+		emit = checked(w.ctx, emit)
+		return func(split int) error { return splits[split](w.ctx, emit) }
 	}}
 }
 
-func emitPieces(ctx context.Context, mem *vector.Arena, b *vector.Batch, emit table.Emit) error {
-	for start := 0; start < b.Len; {
-		if err := ctx.Err(); err != nil {
-			return err
+// checked is where cancellation lands, where empty batches are dropped, and
+// where long ones are cut to a size that fits the cache.
+func checked(ctx context.Context, emit table.Emit) table.Emit {
+	var mem vector.Arena
+	return func(b *vector.Batch) error {
+		for start := 0; start < b.Len; start += vector.BatchSize {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if b.Len <= 2*vector.BatchSize {
+				return emit(b)
+			}
+			mem.Reset()
+			if err := emit(b.Slice(&mem, start, min(start+vector.BatchSize, b.Len))); err != nil {
+				return err
+			}
 		}
-		if b.Len <= 2*vector.BatchSize {
-			return emit(b)
-		}
-		end := min(start+vector.BatchSize, b.Len)
-		mem.Reset()
-		if err := emit(b.Slice(mem, start, end)); err != nil {
-			return err
-		}
-		start = end
+		return nil
 	}
-	return nil
 }
 
 // section returns splits start to end of f.
@@ -149,7 +150,7 @@ func (f *flow) drain(ctx context.Context, workers int, consumer func(*worker) ta
 	})
 }
 
-// together runs work on n goroutines, of which one alone is the caller's. The first error stops the rest.
+// together runs work on n goroutines, or on the caller's if n is 1. The first error stops the rest.
 func together(ctx context.Context, n int, work func(context.Context) error) error {
 	if n == 1 {
 		return work(ctx)
@@ -162,6 +163,12 @@ func together(ctx context.Context, n int, work func(context.Context) error) erro
 		})
 	}
 	return group.Wait()
+}
+
+// forEach runs n tasks in parallel.
+func forEach(ctx context.Context, workers, n int, task func(i int) error) error {
+	tasks := &flow{splits: n, open: func(*worker, table.Emit) reader { return task }}
+	return tasks.drain(ctx, workers, func(*worker) table.Emit { return nil })
 }
 
 // evaluate returns the flow of exprs over the rows of f for which condition,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"tarn/dataframe/plan"
 	"tarn/dataframe/table"
@@ -14,7 +15,7 @@ func (q *query) limit(ctx context.Context, n *plan.Limit) (*flow, error) {
 	if n.Count == 0 {
 		return flowOf(), nil
 	}
-	f, err := q.start(ctx, n.Input)
+	f, err := q.limitInput(ctx, n)
 	if err != nil {
 		return nil, err
 	}
@@ -22,6 +23,26 @@ func (q *query) limit(ctx context.Context, n *plan.Limit) (*flow, error) {
 		return q.lastRows(q.rowRange(f, n.Offset, plan.NoLimit), n.Count), nil
 	}
 	return q.rowRange(f, n.Offset, n.Count), nil
+}
+
+// limitInput starts a limit's input. A sort there, even under projections, need only find its first rows.
+func (q *query) limitInput(ctx context.Context, n *plan.Limit) (*flow, error) {
+	if n.FromEnd || n.Count == plan.NoLimit || n.Count > mostTopRows || n.Offset > mostTopRows {
+		return q.start(ctx, n.Input)
+	}
+	switch input := n.Input.(type) {
+	case *plan.Sort:
+		if !input.WithinParts && len(input.Keys) > 0 {
+			return q.top(ctx, input, int(n.Offset+n.Count))
+		}
+	case *plan.Project:
+		// Limiting first also spares the projection the rows that nobody asked for, on which it might fail.
+		below := &plan.Limit{Input: input.Input, Count: n.Offset + n.Count}
+		if exprs := expressions(input.Items); !slices.ContainsFunc(exprs, plan.IsVolatile) {
+			return q.compute(ctx, below, exprs)
+		}
+	}
+	return q.start(ctx, n.Input)
 }
 
 // rowRange skips offset rows of f, and stops reading it after count more.

@@ -2,28 +2,44 @@ package exec
 
 import (
 	"context"
+	"slices"
 
+	"tarn/dataframe/exec/prune"
 	"tarn/dataframe/plan"
 	"tarn/dataframe/table"
 )
 
 func scan(ctx context.Context, n *plan.Scan) (*flow, error) {
-	splits, err := n.Table.Scan(ctx, table.Request{Columns: n.Fields})
+	splits, err := n.Table.Scan(ctx, table.Request{Columns: n.Fields, Pruner: prune.New(ctx, n)})
 	return flowOf(splits...), err
 }
 
-// compute returns the flow of exprs over input's rows. A Filter is run in the
-// same step, so that it gathers no column that exprs leave unused.
+// compute returns the flow of exprs over input's rows. A filter, join or
+// generator below gathers no column that exprs leave unused.
 func (q *query) compute(ctx context.Context, input plan.Node, exprs []plan.Expr) (*flow, error) {
 	var condition plan.Expr
 	if filter, ok := input.(*plan.Filter); ok {
 		input, condition = filter.Input, filter.Condition
 	}
-	f, err := q.start(ctx, input)
+	var f *flow
+	var columns []*plan.Column
+	var err error
+	switch n := input.(type) {
+	case *plan.Join:
+		f, columns, err = q.join(ctx, n, columnsIn(append(slices.Clip(exprs), condition)...))
+	case *plan.Generate:
+		f, columns, err = q.generate(ctx, n, columnsIn(append(slices.Clip(exprs), condition)...))
+	default:
+		columns = input.Output()
+		f, err = q.start(ctx, input)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return f.evaluate(input.Output(), condition, exprs), nil
+	if condition == nil && slices.Equal(exprs, asExprs(columns)) {
+		return f, nil
+	}
+	return f.evaluate(columns, condition, exprs), nil
 }
 
 func (q *query) union(ctx context.Context, n *plan.Union) (*flow, error) {
@@ -36,13 +52,3 @@ func (q *query) union(ctx context.Context, n *plan.Union) (*flow, error) {
 	}
 	return concatenate(flows...), nil
 }
-
-func expressions(items []plan.Named) []plan.Expr {
-	exprs := make([]plan.Expr, len(items))
-	for i, item := range items {
-		exprs[i] = item.Expr
-	}
-	return exprs
-}
-
-func asExprs(columns []*plan.Column) []plan.Expr { return expressions(plan.PassOn(columns)) }

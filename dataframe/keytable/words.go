@@ -114,7 +114,7 @@ func (t *wordTable) find(keys []uint64, hashes []uint32, ids []int32, insert boo
 			hashes[row] = hashWords(keys[row*t.stride:][:t.stride])
 		}
 	}
-	// A first pass only warms the cache: reads that depend on nothing overlap 
+	// A first pass only warms the cache: reads that depend on nothing overlap
 	// their cache misses, and those of the probing loop cannot.
 	const run = 256
 	for start := 0; start < len(ids); start += run {

@@ -157,10 +157,7 @@ func (p *Program) choose(n *node, f *frame) (*vector.Vector, error) {
 				return nil, err
 			}
 			taken := TrueRows(p.mem, condition)
-			rows = Positions(p.mem, len(taken))
-			for j, at := range taken {
-				rows[j] = open.rows[at]
-			}
+			rows = Pick(p.mem, open.rows, taken)
 			p.remove(&open, taken)
 		} else {
 			open.rows = nil

@@ -55,10 +55,7 @@ func (p *Program) rowsIn(f *frame, id uint64) []int32 {
 	if outer == nil {
 		return nil
 	}
-	f.far, f.farID = Positions(p.mem, f.len), id
-	for i, row := range f.rows {
-		f.far[i] = outer[row]
-	}
+	f.far, f.farID = Pick(p.mem, outer, f.rows), id
 	return f.far
 }
 
@@ -74,6 +71,15 @@ func Sequence(mem *vector.Arena, start, end int) []int32 {
 		rows[i] = int32(start + i)
 	}
 	return rows
+}
+
+// Pick returns the entries of list at these positions.
+func Pick(mem *vector.Arena, list, positions []int32) []int32 {
+	picked := Positions(mem, len(positions))
+	for i, position := range positions {
+		picked[i] = list[position]
+	}
+	return picked
 }
 
 // Retype returns v as a vector of t, which has the same layout.

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"tarn/dataframe/function"
+	"tarn/dataframe/function/aggregate"
 )
 
 // Family is the functions of one package, under their heading in the manual.
@@ -22,5 +23,6 @@ func Families() []Family {
 		// Documents.
 
 		// Over many rows.
+		{"Aggregates", aggregate.Definitions()},
 	}
 }

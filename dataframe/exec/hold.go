@@ -1,0 +1,131 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+// heldSplitRows is the rows in each split of a flow that reads held rows.
+const heldSplitRows = 16 * vector.BatchSize
+
+// hold returns all of f's rows, in order, as one batch that can be read at random.
+func (q *query) hold(ctx context.Context, f *flow, columnTypes []*types.Type, memory *account) (*vector.Batch, error) {
+	batches, err := q.collect(ctx, f, memory)
+	if err != nil {
+		return nil, err
+	}
+	all := &vector.Batch{Columns: make([]*vector.Vector, len(columnTypes))}
+	for _, b := range batches {
+		all.Len += b.Len
+	}
+	if all.Len >= math.MaxInt32 {
+		return nil, fault.NotSupported("holding more than 2,147,483,646 rows while %s", memory.purpose)
+	}
+	workers := q.workers
+	if all.Len < heldSplitRows {
+		workers = 1
+	}
+	return all, forEach(ctx, workers, len(columnTypes), func(i int) error {
+		pieces, before := make([]*vector.Vector, len(batches)), 0
+		for j, b := range batches {
+			// Letting go of each column as it is joined keeps the peak near one copy of the rows.
+			pieces[j], b.Columns[i] = b.Columns[i], nil
+			before += pieces[j].Size()
+		}
+		column, err := joinPieces(ctx, columnTypes[i], pieces, all.Len)
+		if err != nil {
+			return err
+		}
+		all.Columns[i] = column
+		return memory.resize(&before, column.Size())
+	})
+}
+
+// joinPieces lays pieces end to end. Their dictionaries become one, if that is smaller than the rows.
+func joinPieces(ctx context.Context, t *types.Type, pieces []*vector.Vector, rows int) (*vector.Vector, error) {
+	if len(pieces) == 1 && pieces[0].IsFlat() {
+		return pieces[0], nil
+	}
+	starts, entries, bytes := map[*vector.Vector]int32{}, 0, 0
+	for _, piece := range pieces {
+		if source := cmp.Or(piece.Dict, piece); starts[source] == 0 {
+			starts[source] = -1
+			entries, bytes = entries+source.Len, bytes+len(source.Data)
+		}
+	}
+	values := vector.Empty(t)
+	if entries >= rows/4 {
+		values.Reserve(max(bytes, rows*vector.Width(t)))
+		values.Truncate(0)
+		for _, piece := range pieces {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			values.AppendAll(piece)
+		}
+		return values, nil
+	}
+	index := make([]int32, 0, rows)
+	for _, piece := range pieces {
+		source := cmp.Or(piece.Dict, piece)
+		if starts[source] < 0 {
+			starts[source] = int32(values.Len)
+			values.AppendAll(source)
+		}
+		start, out := starts[source], index[len(index):len(index)+piece.Len]
+		if index = index[:len(index)+piece.Len]; piece.Index != nil {
+			for row, entry := range piece.Index {
+				out[row] = start + entry
+			}
+			continue
+		}
+		for row := range out {
+			_, entry := piece.At(row)
+			out[row] = start + int32(entry)
+		}
+	}
+	return &vector.Vector{Type: t, Len: rows, Dict: values, Index: index}, ctx.Err()
+}
+
+// takeRows returns the split that emits these rows of b.
+func takeRows(b *vector.Batch, rows []int32) table.Split {
+	return func(_ context.Context, emit table.Emit) error {
+		var mem vector.Arena
+		for piece := range slices.Chunk(rows, vector.BatchSize) {
+			mem.Reset()
+			if err := emit(b.Take(&mem, piece)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// flowOfRows returns the flow of these rows of b, which are gathered in parallel.
+func flowOfRows(b *vector.Batch, rows []int32) *flow {
+	var splits []table.Split
+	for run := range slices.Chunk(rows, heldSplitRows) {
+		splits = append(splits, takeRows(b, run))
+	}
+	return flowOf(splits...)
+}
+
+// columnsOf returns columns start to end of b.
+func columnsOf(b *vector.Batch, start, end int) *vector.Batch {
+	return &vector.Batch{Columns: b.Columns[start:end:end], Len: b.Len}
+}
+
+func emptyBatch(columnTypes []*types.Type) *vector.Batch {
+	b := new(vector.Batch)
+	for _, t := range columnTypes {
+		b.Columns = append(b.Columns, vector.Empty(t))
+	}
+	return b
+}
