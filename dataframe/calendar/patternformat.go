@@ -38,7 +38,9 @@ func (p *Pattern) AppendLocal(dst []byte, local int64) []byte {
 }
 
 // AppendDate writes a date.
-func (p *Pattern) AppendDate(dst []byte, date int32) []byte { return p.AppendLocal(dst, int64(date)*Day) }
+func (p *Pattern) AppendDate(dst []byte, date int32) []byte {
+	return p.AppendLocal(dst, int64(date)*Day)
+}
 
 func (p *Pattern) appendMoment(dst []byte, m moment) []byte {
 	m.date, m.clock = DateOf(m.instant+m.offset), TimeOf(m.instant+m.offset)

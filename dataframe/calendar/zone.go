@@ -7,6 +7,7 @@ import (
 	_ "time/tzdata" // The host may have no zone database.
 
 	"tarn/dataframe/fault"
+	"tarn/dataframe/types"
 )
 
 // Zone converts between instants and a place's wall clock. It remembers the
@@ -77,6 +78,38 @@ func (z *Zone) InstantNear(local, other int64) int64 {
 		return local - offset
 	}
 	return z.Instant(local)
+}
+
+// Shift moves an instant by months and then days of the wall clock, and then by
+// elapsed time. It reports false if the result is out of range.
+func (z *Zone) Shift(instant int64, months, days int32, micros int64) (int64, bool) {
+	if months != 0 {
+		local := z.Local(instant)
+		date, ok := AddMonths(DateOf(local), months)
+		local, fits := Combine(date, TimeOf(local))
+		if !ok || !fits {
+			return 0, false
+		}
+		instant = z.InstantNear(local, instant)
+	}
+	if days != 0 {
+		local := z.Local(instant)
+		date := int64(DateOf(local)) + int64(days)
+		local, fits := Combine(int32(date), TimeOf(local))
+		if !fits || date != int64(int32(date)) {
+			return 0, false
+		}
+		instant = z.InstantNear(local, instant)
+	}
+	return instant + micros, instant+micros > instant == (micros > 0)
+}
+
+// ZoneOf returns the zone in which values of a date or timestamp type are read.
+func ZoneOf(t *types.Type, settings *types.Settings) *Zone {
+	if t.Kind == types.KindTimestamp {
+		return NewZone(settings.Zone)
+	}
+	return NewZone(time.UTC)
 }
 
 // maxNamedZones bounds the cache against a column of endless spellings.

@@ -115,7 +115,9 @@ func (c conversion) widens() bool {
 	}
 }
 
-func isANSIInterval(t *types.Type) bool { return t.IsInterval() && t.Kind != types.KindCalendarInterval }
+func isANSIInterval(t *types.Type) bool {
+	return t.IsInterval() && t.Kind != types.KindCalendarInterval
+}
 
 func (c conversion) exists() bool {
 	from, to := c.from, c.to
@@ -202,22 +204,6 @@ func relabel() function.Body {
 		view.Type = result
 		return view, nil
 	})
-}
-
-// through casts to the type middle with first, and from there with second.
-func through(first function.Body, middle *types.Type, second function.Body) function.Body {
-	return function.Body{Kernel: func(result *types.Type) function.Kernel {
-		a, b := first.Kernel(middle), second.Kernel(result)
-		next := function.Input{Args: make([]*vector.Vector, 1)}
-		return func(in *function.Input) (*vector.Vector, error) {
-			v, err := a(in)
-			if err != nil {
-				return nil, err
-			}
-			next.Mem, next.Len, next.Args[0] = in.Mem, in.Len, v
-			return b(&next)
-		}
-	}}
 }
 
 const tryAdvice = "Use try_cast to get NULL instead."

@@ -21,7 +21,7 @@ func OnWallClock[R vector.Fixed](t *types.Type, settings *types.Settings, loop f
 		return function.Loop(loop)
 	}
 	toLocal := function.PerKernel(func() function.Body { return function.Unary(calendar.NewZone(settings.Zone).Local) })
-	return through(toLocal, types.TimestampNTZ, function.Loop(loop))
+	return function.Chain(toLocal, types.TimestampNTZ, function.Loop(loop))
 }
 
 func (c conversion) betweenDatetimes() function.Body {
@@ -48,7 +48,7 @@ func (c conversion) betweenDatetimes() function.Body {
 		}
 		return local, nil
 	})
-	return through(midnight, types.TimestampNTZ, c.between(types.TimestampNTZ, c.to).body())
+	return function.Chain(midnight, types.TimestampNTZ, c.between(types.TimestampNTZ, c.to).body())
 }
 
 func secondsAsFloat[R float]() function.Body {
@@ -82,7 +82,9 @@ func (c conversion) fromTimestamp() function.Body {
 }
 
 func (c conversion) microsToDecimal() function.Body {
-	return toDecimal(c, func(t int64) (vector.Decimal, bool) { return decimal.Rescale(vector.DecimalOf(t), secondScale, c.to.Scale) })
+	return toDecimal(c, func(t int64) (vector.Decimal, bool) {
+		return decimal.Rescale(vector.DecimalOf(t), secondScale, c.to.Scale)
+	})
 }
 
 func (c conversion) toTimestamp() function.Body {
@@ -95,7 +97,7 @@ func (c conversion) toTimestamp() function.Body {
 			return int64(micros.Lo)
 		})
 	case c.from.IsIntegral():
-		return through(c.between(c.from, types.Long).body(), types.Long, function.Unary(func(seconds int64) int64 {
+		return function.Chain(c.between(c.from, types.Long).body(), types.Long, function.Unary(func(seconds int64) int64 {
 			if micros, ok := decimal.Int64(decimal.Mul64(seconds, calendar.Second)); ok {
 				return micros
 			}
@@ -104,7 +106,7 @@ func (c conversion) toTimestamp() function.Body {
 	}
 	widen := c.between(c.from, types.Double).body()
 	c.from = types.Double
-	return through(widen, types.Double, function.UnaryErr(func(seconds float64) (int64, error) {
+	return function.Chain(widen, types.Double, function.UnaryErr(func(seconds float64) (int64, error) {
 		micros := seconds * calendar.Second
 		switch {
 		case math.IsNaN(seconds) || math.IsInf(seconds, 0):
@@ -137,7 +139,7 @@ func (c conversion) interval() function.Body {
 			return n, ok && fits
 		})
 	}
-	return through(c.between(c.from, types.Long).body(), types.Long,
+	return function.Chain(c.between(c.from, types.Long).body(), types.Long,
 		toInteger(c.between(types.Long, c.to), func(n int64) (int64, bool) { return decimal.Int64(decimal.Mul64(n, size)) }))
 }
 
@@ -155,6 +157,8 @@ func fromInterval[A int32 | int64](c conversion) function.Body {
 	case c.from.To == types.Second:
 		return c.microsToDecimal()
 	default:
-		return toDecimal(c, func(x A) (vector.Decimal, bool) { return decimal.Rescale(vector.DecimalOf(int64(x)/size), 0, c.to.Scale) })
+		return toDecimal(c, func(x A) (vector.Decimal, bool) {
+			return decimal.Rescale(vector.DecimalOf(int64(x)/size), 0, c.to.Scale)
+		})
 	}
 }

@@ -153,7 +153,7 @@ func fromFloat[A float](c conversion) function.Body {
 			}
 			return x, nil
 		})
-		return through(finite, c.from, toDecimal(c, func(x A) (vector.Decimal, bool) { return decimal.FromFloat(float64(x), c.to.Scale) }))
+		return function.Chain(finite, c.from, toDecimal(c, func(x A) (vector.Decimal, bool) { return decimal.FromFloat(float64(x), c.to.Scale) }))
 	case !c.to.IsIntegral():
 		return toInexact[A](c.to)
 	case c.exact || c.to.Kind == types.KindLong:
@@ -165,7 +165,7 @@ func fromFloat[A float](c conversion) function.Body {
 				out[i] = int32(min(max(Truncate(float64(x)), math.MinInt32), math.MaxInt32))
 			}
 		})
-		return through(toInt, types.Int, c.between(types.Int, c.to).body())
+		return function.Chain(toInt, types.Int, c.between(types.Int, c.to).body())
 	}
 }
 

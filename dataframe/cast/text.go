@@ -121,7 +121,7 @@ func (c conversion) toString() function.Body {
 		})
 	}
 	if c.to.Length > 0 {
-		return through(body, types.String, function.UnaryText(c.fitLength))
+		return function.Chain(body, types.String, function.UnaryText(c.fitLength))
 	}
 	return body
 }

@@ -39,6 +39,27 @@ func PerKernel(build func() Body) Body {
 	return b
 }
 
+// Chain hands the result of first, which is of the type middle, to second.
+func Chain(first Body, middle *types.Type, second Body) Body {
+	return Body{Nullable: first.Nullable || second.Nullable, SeesNulls: first.SeesNulls, Kernel: func(result *types.Type) Kernel {
+		a, b := first.Kernel(middle), second.Kernel(result)
+		next := Input{Args: make([]*vector.Vector, 1)}
+		return func(in *Input) (*vector.Vector, error) {
+			v, err := a(in)
+			if err != nil {
+				return nil, err
+			}
+			next.Context, next.Mem, next.Len, next.Args[0] = in.Context, in.Mem, in.Len, v
+			return b(&next)
+		}
+	}}
+}
+
+// Body returns the code of a bound function, to be used in another.
+func (s *Scalar) Body() Body {
+	return Body{Nullable: s.Nullable, SeesNulls: !s.Strict, Kernel: func(*types.Type) Kernel { return s.NewKernel() }}
+}
+
 // Unary calls f for each row that has no NULL argument. So do all its kin.
 func Unary[A, R Value](f func(A) R) Body {
 	return Body{Kernel: func(result *types.Type) Kernel {

@@ -3,6 +3,7 @@ package builtin
 import (
 	"tarn/dataframe/function"
 	"tarn/dataframe/function/aggregate"
+	"tarn/dataframe/function/operator"
 )
 
 // Family is the functions of one package, under their heading in the manual.
@@ -15,6 +16,7 @@ type Family struct {
 func Families() []Family {
 	return []Family{
 		// Operators and numbers.
+		{"Operators", operator.Definitions()},
 
 		// Text and binary data.
 
