@@ -85,8 +85,8 @@ func (s scope) constant(e syntax.Expr) (*vector.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isSubquery(v.expr) {
-		return s.first(newRelation(oneRow(), nil).project([]value{v}))
+	if plan.HasSubquery(v.expr) {
+		return s.first(newRelation(plan.OneRow(), nil).project([]value{v}))
 	}
 	return exec.Evaluate(s.ctx, v.expr)
 }

@@ -119,7 +119,7 @@ func (s scope) values(q *syntax.Values) (*relation, error) {
 		}
 	}
 	if !constant {
-		return s.union(pick(rows, newRelation(oneRow(), nil).project))
+		return s.union(pick(rows, newRelation(plan.OneRow(), nil).project))
 	}
 	batch := vector.NewBatch(schema)
 	for _, row := range rows {
@@ -142,7 +142,7 @@ func (s scope) tableFunc(q *syntax.TableFunc) (*relation, error) {
 	if err != nil {
 		return nil, err
 	}
-	node.Input = oneRow()
+	node.Input = plan.OneRow()
 	return newRelation(node, attrs), nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"tarn/dataframe/plan"
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
-	"tarn/dataframe/vector"
 )
 
 // attr is a column as names see it.
@@ -143,8 +142,4 @@ func scan(t table.Table) *relation {
 		attrs[i].ofFile = true
 	}
 	return &relation{node: node, attrs: attrs[:visible:visible], hidden: attrs[visible:]}
-}
-
-func oneRow() plan.Node {
-	return &plan.Scan{Table: &table.Memory{Label: "one row", Batches: []*vector.Batch{{Len: 1}}}}
 }

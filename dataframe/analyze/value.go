@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tarn/dataframe/calendar"
 	"tarn/dataframe/cast"
 	"tarn/dataframe/coerce"
 	"tarn/dataframe/exec"
@@ -81,13 +82,6 @@ func anyNullable(values []value) bool {
 	return slices.ContainsFunc(values, func(v value) bool { return v.nullable })
 }
 
-func isSubquery(e plan.Expr) bool {
-	return plan.Any(e, func(e plan.Expr) bool {
-		_, ok := e.(*plan.Subquery)
-		return ok
-	})
-}
-
 // Fold computes e if all its children are literals. An expression that fails
 // is left as it is, because no row may ever reach it.
 func Fold(ctx context.Context, e plan.Expr) plan.Expr {
@@ -125,11 +119,7 @@ func (s scope) null() value { return s.literal(vector.Null(types.Null)) }
 
 // plainText is row 0 of v cast to a string.
 func (s scope) plainText(v *vector.Vector) string {
-	text, err := cast.Vector(nil, v, types.String, cast.Try, s.settings)
-	if err != nil || text.IsNull(0) {
-		return "NULL"
-	}
-	return text.Str(0)
+	return string(cast.AppendText(nil, v, 0, calendar.NewZone(s.settings.Zone)))
 }
 
 func (s scope) literalText(v *vector.Vector) string {

@@ -77,7 +77,7 @@ func (b *binder) over(e *syntax.Over) (value, error) {
 	}
 	v = computed(call.Column, v.nullable, v.text+" OVER ("+specText(partition, order, keys)+frameText+")")
 	call.Column.Name = v.text
-	b.windows.add(&plan.Window{Input: oneRow(), PartitionBy: exprsOf(partition), OrderBy: keys, Calls: []plan.WindowCall{call}})
+	b.windows.add(&plan.Window{Input: plan.OneRow(), PartitionBy: exprsOf(partition), OrderBy: keys, Calls: []plan.WindowCall{call}})
 	return v, nil
 }
 

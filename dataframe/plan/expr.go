@@ -174,6 +174,22 @@ func IsVolatile(e Expr) bool {
 	})
 }
 
+// IsCostly reports whether e calls code outside the process.
+func IsCostly(e Expr) bool {
+	return Any(e, func(e Expr) bool {
+		call, ok := e.(*Call)
+		return ok && call.Func.Costly
+	})
+}
+
+// HasSubquery reports whether e holds a subquery.
+func HasSubquery(e Expr) bool {
+	return Any(e, func(e Expr) bool {
+		_, ok := e.(*Subquery)
+		return ok
+	})
+}
+
 // MapChildren returns e with change applied to each child, or e itself if none changes.
 func MapChildren(e Expr, change func(Expr) Expr) Expr {
 	old := e.Children()

@@ -1,6 +1,16 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"tarn/dataframe/table"
+	"tarn/dataframe/vector"
+)
+
+// OneRow returns a node of one row and no columns.
+func OneRow() Node {
+	return &Scan{Table: &table.Memory{Label: "one row", Batches: []*vector.Batch{{Len: 1}}}}
+}
 
 // Columns returns the column that each item defines.
 func Columns(items []Named) []*Column {

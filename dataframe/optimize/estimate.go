@@ -1,0 +1,148 @@
+package optimize
+
+import (
+	"context"
+
+	"tarn/dataframe/plan"
+)
+
+// estimator guesses row counts from the sizes of tables alone. It takes a join's
+// key to be unique in the smallest table that has it, as a foreign key's is.
+type estimator struct {
+	ctx   context.Context
+	known map[plan.Node]float64
+	// domain bounds the number of values that a column can have, whatever filters it has passed.
+	domain map[*plan.Column]float64
+}
+
+func newEstimator(ctx context.Context) *estimator {
+	return &estimator{ctx: ctx, known: map[plan.Node]float64{}, domain: map[*plan.Column]float64{}}
+}
+
+func (e *estimator) rows(n plan.Node) float64 {
+	rows, ok := e.known[n]
+	if !ok {
+		rows = max(e.estimate(n), 1)
+		e.known[n] = rows
+		for _, column := range n.Output() {
+			if e.domain[column] == 0 {
+				e.domain[column] = rows
+			}
+		}
+	}
+	return rows
+}
+
+// domainOf bounds the number of values of an expression, or returns 0 if it uses no column.
+func (e *estimator) domainOf(expr plan.Expr) (values float64) {
+	for _, column := range plan.Uses(expr) {
+		values = max(values, e.domain[column])
+	}
+	return values
+}
+
+func (e *estimator) define(items []plan.Named) {
+	for _, item := range items {
+		e.domain[item.Column] = e.domainOf(item.Expr)
+	}
+}
+
+func (e *estimator) estimate(n plan.Node) float64 {
+	input := 0.0
+	for _, in := range n.Inputs() {
+		input += e.rows(in)
+	}
+	switch n := n.(type) {
+	case *plan.Scan:
+		return n.Table.EstimateRows(e.ctx)
+	case *plan.Filter:
+		return input * selectivity(n.Condition)
+	case *plan.Project:
+		e.define(n.Items)
+	case *plan.Aggregate:
+		// Few keys are nearly unique, so a grouping is taken to shrink its input a good deal.
+		groups := 1.0
+		for _, key := range n.Keys {
+			groups *= e.domainOf(key.Expr)
+		}
+		groups = min(groups, input/4)
+		e.define(n.Keys)
+		for _, key := range n.Keys {
+			e.domain[key.Column] = min(e.domain[key.Column], max(groups, 1))
+		}
+		return groups
+	case *plan.Limit:
+		if n.Count != plan.NoLimit {
+			return min(input, float64(n.Count))
+		}
+	case *plan.Sample:
+		return input * (n.Upper - n.Lower)
+	case *plan.Expand:
+		return input * float64(len(n.Rows))
+	case *plan.Generate:
+		return input * 4
+	case *plan.Join:
+		return e.joinRows(n)
+	}
+	return input
+}
+
+func (e *estimator) joinRows(n *plan.Join) float64 {
+	left, right := e.rows(n.Left), e.rows(n.Right)
+	values := 1.0
+	for _, key := range n.Keys {
+		values = max(values, min(e.domainOf(key.Left), e.domainOf(key.Right)))
+	}
+	matches := left * right / values * selectivity(n.Condition)
+	switch n.Kind {
+	case plan.Inner:
+		return matches
+	case plan.Left:
+		return max(matches, left)
+	case plan.Right:
+		return max(matches, right)
+	case plan.Full:
+		return max(matches, left+right)
+	case plan.Semi:
+		return min(matches, left/2)
+	case plan.Anti:
+		return left / 2
+	default:
+		return left
+	}
+}
+
+// selectivity guesses the share of rows that meet a condition, which may be nil.
+func selectivity(condition plan.Expr) float64 {
+	switch e := condition.(type) {
+	case nil:
+		return 1
+	case *plan.Logic:
+		share := 1.0
+		for _, term := range e.Terms {
+			if e.Or {
+				share *= 1 - selectivity(term)
+			} else {
+				share *= selectivity(term)
+			}
+		}
+		if e.Or {
+			return 1 - share
+		}
+		return share
+	case *plan.Call:
+		switch e.Func.Name {
+		case "=", "<=>", "isnull":
+			return 0.05
+		case "in":
+			return min(0.05*float64(len(e.Args)-1), 0.5)
+		case "like":
+			return 0.1
+		case "isnotnull":
+			return 0.95
+		case "not":
+			return 1 - selectivity(e.Args[0])
+		}
+	}
+	return 0.35
+}
