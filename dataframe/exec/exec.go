@@ -119,7 +119,7 @@ func (q *query) start(ctx context.Context, node plan.Node) (*flow, error) {
 		return scan(ctx, n)
 	case *plan.Project:
 		return q.compute(ctx, n.Input, expressions(n.Items))
-	case *plan.Filter, *plan.Join, *plan.Generate:
+	case *plan.Filter, *plan.Join, *plan.Generate, *plan.Window:
 		return q.compute(ctx, n, asExprs(n.Output()))
 	case *plan.Aggregate:
 		return q.aggregate(ctx, n)
@@ -127,6 +127,8 @@ func (q *query) start(ctx context.Context, node plan.Node) (*flow, error) {
 		return q.deduplicate(ctx, n)
 	case *plan.Sort:
 		return q.sort(ctx, n)
+	case *plan.Sample:
+		return q.sample(ctx, n)
 	case *plan.Expand:
 		return q.expand(ctx, n)
 	case *plan.Repartition:

@@ -14,8 +14,8 @@ func scan(ctx context.Context, n *plan.Scan) (*flow, error) {
 	return flowOf(splits...), err
 }
 
-// compute returns the flow of exprs over input's rows. A filter, join or
-// generator below gathers no column that exprs leave unused.
+// compute returns the flow of exprs over input's rows. A filter, join,
+// generator or window below gathers no column that exprs leave unused.
 func (q *query) compute(ctx context.Context, input plan.Node, exprs []plan.Expr) (*flow, error) {
 	var condition plan.Expr
 	if filter, ok := input.(*plan.Filter); ok {
@@ -29,6 +29,8 @@ func (q *query) compute(ctx context.Context, input plan.Node, exprs []plan.Expr)
 		f, columns, err = q.join(ctx, n, columnsIn(append(slices.Clip(exprs), condition)...))
 	case *plan.Generate:
 		f, columns, err = q.generate(ctx, n, columnsIn(append(slices.Clip(exprs), condition)...))
+	case *plan.Window:
+		f, columns, err = q.window(ctx, n, columnsIn(append(slices.Clip(exprs), condition)...))
 	default:
 		columns = input.Output()
 		f, err = q.start(ctx, input)

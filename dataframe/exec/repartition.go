@@ -98,9 +98,7 @@ func evenBounds(n, count int) []int32 {
 func keepTiesTogether(bounds, rows []int32, keys []order.Key) {
 	for i := 1; i < len(bounds); i++ {
 		at := max(bounds[i], bounds[i-1])
-		for at > 0 && int(at) < len(rows) && !slices.ContainsFunc(keys, func(key order.Key) bool {
-			return key.Compare(int(rows[at]), key.Values, int(rows[at-1])) != 0
-		}) {
+		for at > 0 && int(at) < len(rows) && order.Tie(keys, rows[at], rows[at-1]) {
 			at++
 		}
 		bounds[i] = at

@@ -9,19 +9,32 @@ import (
 	"slices"
 	"strings"
 
+	"tarn/dataframe/cast"
 	"tarn/dataframe/coerce"
+	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
 )
 
 type binder = func(*function.Call) (*function.Aggregate, error)
 
 // Definitions lists the aggregate functions.
 func Definitions() []function.Definition {
-	return slices.Concat(sums(), picks(), bitwise())
+	return slices.Concat(sums(), picks(), bitwise(), statistics(), lists(), percentiles())
 }
 
 func define(names, usage, doc string, bind binder) function.Definition {
+	return defineOrdered(names, usage, doc, func(c *function.Call) (*function.Aggregate, error) {
+		if len(c.Order) > 0 {
+			return nil, fault.Analysis.New("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", "The function `%s` does not take WITHIN GROUP.", c.Name)
+		}
+		return bind(c)
+	})
+}
+
+// defineOrdered is define for a function that takes WITHIN GROUP.
+func defineOrdered(names, usage, doc string, bind binder) function.Definition {
 	return function.Definition{Names: strings.Fields(names), Usage: usage, Doc: doc, Aggregate: bind}
 }
 
@@ -48,6 +61,36 @@ func checkOrderable(c *function.Call, i int) error {
 		return nil
 	}
 	return c.Mismatch("INVALID_ORDERING_TYPE", "values of %s have no order", c.Args[i].Type.SQL())
+}
+
+// constantAs returns a constant argument, cast to t.
+func constantAs(c *function.Call, i int, t *types.Type) (*vector.Vector, error) {
+	if _, err := c.Expect(i, t); err != nil {
+		return nil, err
+	}
+	value, err := c.Constant(i)
+	if err != nil {
+		return nil, err
+	}
+	if value, err = cast.Vector(nil, value, t, cast.Default, c.Settings); err != nil {
+		return nil, err
+	}
+	return value.Row(0), nil
+}
+
+// constantBetween returns a constant integer argument that must be from least to most.
+func constantBetween(c *function.Call, i int, least, most int64) (int64, error) {
+	value, err := constantAs(c, i, types.Long)
+	switch {
+	case err != nil:
+		return 0, err
+	case value.IsNull(0):
+		return 0, c.Mismatch("UNEXPECTED_NULL", "argument %d must not be NULL", i+1)
+	case value.Int(0) < least || value.Int(0) > most:
+		return 0, c.Mismatch("VALUE_OUT_OF_RANGE", "argument %d must be from %d to %d, but is %d", i+1, least, most, value.Int(0))
+	default:
+		return value.Int(0), nil
+	}
 }
 
 // anyTypes returns the params of a call whose arguments may be of any type.

@@ -3,6 +3,7 @@ package aggregate
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"tarn/dataframe/exec/eval"
 	"tarn/dataframe/function"
@@ -37,29 +38,18 @@ func bindEnd(end pick) binder {
 		if err != nil {
 			return nil, err
 		}
-		p, name := end, c.Name
-		if p.skipNulls = c.IgnoreNulls; c.IgnoreNulls && name != "any_value" {
-			name = map[bool]string{false: "first", true: "last"}[p.later]
+		ignoreNulls, err := c.Flag(1)
+		if err != nil {
+			return nil, err
 		}
-		if len(c.Args) == 2 {
-			ignore, err := flag(c, 1)
-			if err != nil {
-				return nil, err
-			}
-			p.skipNulls = p.skipNulls || ignore
+		p, name := end, c.Name
+		if p.skipNulls = ignoreNulls || c.IgnoreNulls; c.IgnoreNulls {
+			// Spark forgets the alias.
+			name = strings.NewReplacer("first_value", "first", "last_value", "last").Replace(name)
 		}
 		s.Text = name + "(" + c.Args[0].Text + ")"
 		return p.bind(s, s.Type), nil
 	}
-}
-
-// flag returns an argument that must be a constant boolean.
-func flag(c *function.Call, i int) (bool, error) {
-	if c.Args[i].Type.Kind != types.KindBoolean {
-		return false, c.WrongType(i, "BOOLEAN")
-	}
-	value, err := c.Constant(i)
-	return err == nil && !value.IsNull(0) && vector.Get[bool](value, 0), err
 }
 
 func bindExtreme(sign int) binder {

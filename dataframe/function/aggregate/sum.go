@@ -82,6 +82,8 @@ type total struct {
 	average, try bool
 	// strict makes overflow an error.
 	strict bool
+	// arg is the argument to add up. The others only hide the rows in which they are NULL.
+	arg int
 }
 
 func (t total) bind(c *function.Call) (*function.Aggregate, error) {
@@ -106,10 +108,8 @@ func (t total) over(arg *types.Type, s function.Signature) *function.Aggregate {
 		}
 		return t.decimals(sumType).bind(s)
 	case arg.IsInterval():
-		if s.Type = arg; t.average && arg.Kind == types.KindYearMonthInterval {
-			s.Type = types.YearMonthInterval
-		} else if t.average {
-			s.Type = types.DayTimeInterval
+		if s.Type = arg; t.average {
+			s.Type = meanType(arg)
 		}
 		return t.integers(arg).bind(s)
 	case arg.IsIntegral() && !t.average:
@@ -118,6 +118,18 @@ func (t total) over(arg *types.Type, s function.Signature) *function.Aggregate {
 	default:
 		s.Type = types.Double
 		return t.floats(arg).bind(s)
+	}
+}
+
+// meanType is the type of a value that lies between two values of t.
+func meanType(t *types.Type) *types.Type {
+	switch t.Kind {
+	case types.KindYearMonthInterval:
+		return types.YearMonthInterval
+	case types.KindDayTimeInterval:
+		return types.DayTimeInterval
+	default:
+		return types.Double
 	}
 }
 
@@ -144,6 +156,10 @@ func (t total) floats(arg *types.Type) fold[floatSum] {
 		f.update = addFloats[float32]
 	default:
 		f.update = addFloats[float64]
+	}
+	add := f.update
+	f.update = func(states []floatSum, groups []int32, args []*vector.Vector, n int) {
+		add(states, groups, args[t.arg:], n)
 	}
 	return f
 }
@@ -267,7 +283,7 @@ func (s *decimalSum) add(value vector.Decimal, count int64) {
 func (t total) decimals(sumType *types.Type) fold[decimalSum] {
 	return fold[decimalSum]{
 		update: func(states []decimalSum, groups []int32, args []*vector.Vector, n int) {
-			values := numbersOf[vector.Decimal](args[0])
+			values := numbersOf[vector.Decimal](args[t.arg])
 			for row := range n {
 				states[groupOf(groups, row)].add(values.at(row), 1)
 			}

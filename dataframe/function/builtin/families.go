@@ -4,6 +4,7 @@ import (
 	"tarn/dataframe/function"
 	"tarn/dataframe/function/aggregate"
 	"tarn/dataframe/function/operator"
+	"tarn/dataframe/function/window"
 )
 
 // Family is the functions of one package, under their heading in the manual.
@@ -26,5 +27,6 @@ func Families() []Family {
 
 		// Over many rows.
 		{"Aggregates", aggregate.Definitions()},
+		{"Windows", window.Definitions()},
 	}
 }

@@ -1,0 +1,97 @@
+package aggregate
+
+import (
+	"math"
+	"slices"
+
+	"tarn/dataframe/function"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+func bindHistogram(c *function.Call) (*function.Aggregate, error) {
+	if err := c.Arity(2, 2); err != nil {
+		return nil, err
+	}
+	arg, err := measurable(c)
+	if err != nil {
+		return nil, err
+	}
+	most, err := constantBetween(c, 1, 2, math.MaxInt32)
+	if err != nil {
+		return nil, err
+	}
+	point := types.Struct(types.Field{Name: "x", Type: arg, Nullable: true}, types.Field{Name: "y", Type: types.Double, Nullable: true})
+	s := function.Signature{ArgTypes: []*types.Type{arg}, Type: types.Array(point, true), Nullable: true}
+	bound := bagOf(s, func(mem *vector.Arena, c *contents) (*vector.Vector, error) {
+		out := mem.Empty(s.Type)
+		for group := range c.groups() {
+			h := histogram{most: int(most), seed: 31183 ^ javaMultiplier}
+			for row := c.bounds[group]; row < c.bounds[group+1]; row++ {
+				h.add(floatAt(c.columns[0], row))
+			}
+			h.appendTo(out)
+		}
+		return out, nil
+	}).bind(s)
+	bound.OrderMatters = true
+	return bound, nil
+}
+
+// histogram is Ben-Haim and Tom-Tov's: when there is one bin too many, the two closest become one.
+type histogram struct {
+	most int
+	bins []bin
+	// seed is the state of java.util.Random, with which Spark settles ties.
+	seed uint64
+}
+
+type bin struct{ x, y float64 }
+
+const javaMultiplier = 0x5deece66d
+
+func (h *histogram) draw() float64 {
+	next := func(bits int) uint64 {
+		h.seed = (h.seed*javaMultiplier + 11) & (1<<48 - 1)
+		return h.seed >> (48 - bits)
+	}
+	return float64(next(26)<<27+next(27)) / (1 << 53)
+}
+
+func (h *histogram) add(x float64) {
+	at, found := slices.BinarySearchFunc(h.bins, x, func(b bin, x float64) int { return vector.CompareFloats(b.x, x) })
+	if found {
+		h.bins[at].y++
+		return
+	}
+	if h.bins = slices.Insert(h.bins, at, bin{x, 1}); len(h.bins) <= h.most {
+		return
+	}
+	closest, least, ties := 0, h.bins[1].x-h.bins[0].x, 1.0
+	for i := 1; i < len(h.bins)-1; i++ {
+		if gap := h.bins[i+1].x - h.bins[i].x; gap < least {
+			closest, least, ties = i, gap, 1
+		} else if gap == least {
+			if ties++; h.draw() <= 1/ties {
+				closest = i
+			}
+		}
+	}
+	a, b := h.bins[closest], h.bins[closest+1]
+	y := a.y + b.y
+	h.bins = slices.Replace(h.bins, closest, closest+2, bin{float64(a.x*(a.y/y)) + float64(b.x/y*b.y), y})
+}
+
+func (h *histogram) appendTo(out *vector.Vector) {
+	if len(h.bins) == 0 {
+		out.AppendNull()
+		return
+	}
+	points := out.Children[0]
+	for _, b := range h.bins {
+		appendFloat(points.Children[0], b.x)
+		vector.Append(points.Children[1], b.y)
+		points.EndRow()
+	}
+	out.EndRow()
+}

@@ -1,0 +1,47 @@
+package order
+
+import (
+	"bytes"
+
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+// MarkChanges sets changed[i] wherever row i of a flat vector differs from the row before.
+func MarkChanges(v *vector.Vector, changed []bool) {
+	switch width := vector.Width(v.Type); {
+	case v.Nulls == nil && v.Type.Kind == types.KindDouble:
+		markValues(vector.Values[float64](v), changed)
+	case v.Nulls == nil && width == 8:
+		markValues(vector.Values[int64](v), changed)
+	case v.Nulls == nil && width == 4 && !v.Type.IsFloating():
+		markValues(vector.Values[int32](v), changed)
+	case v.Nulls == nil && v.Type.Kind == types.KindString:
+		for i := 1; i < v.Len; i++ {
+			changed[i] = changed[i] || !bytes.Equal(v.Bytes(i), v.Bytes(i-1))
+		}
+	default:
+		for i := 1; i < v.Len; i++ {
+			changed[i] = changed[i] || vector.Compare(v, i, v, i-1) != 0
+		}
+	}
+}
+
+func markValues[T int32 | int64 | float64](values []T, changed []bool) {
+	for i := 1; i < len(values); i++ {
+		// Two NaNs are unequal to Go, and equal to Spark.
+		if a, b := values[i], values[i-1]; a != b && (a == a || b == b) {
+			changed[i] = true
+		}
+	}
+}
+
+// Tie reports whether rows i and j are equal on every key.
+func Tie(keys []Key, i, j int32) bool {
+	for _, key := range keys {
+		if vector.Compare(key.Values, int(i), key.Values, int(j)) != 0 {
+			return false
+		}
+	}
+	return true
+}
