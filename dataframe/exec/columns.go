@@ -8,34 +8,15 @@ import (
 	"tarn/dataframe/vector"
 )
 
-type columnSet map[*plan.Column]bool
-
 // columnsIn returns the columns that exprs read. An expression may be nil.
-func columnsIn(exprs ...plan.Expr) columnSet {
-	set, seen := columnSet{}, map[plan.Expr]bool{}
-	var visit func(plan.Expr)
-	visit = func(e plan.Expr) {
-		if column, ok := e.(*plan.Column); ok {
-			set[column] = true
-		} else if e != nil && !seen[e] {
-			seen[e] = true
-			for _, child := range e.Children() {
-				visit(child)
-			}
-		}
-	}
-	for _, e := range exprs {
-		visit(e)
-	}
-	return set
+func columnsIn(exprs ...plan.Expr) plan.ColumnSet {
+	return plan.SetOf(plan.Uses(slices.DeleteFunc(slices.Clone(exprs), func(e plan.Expr) bool { return e == nil })...))
 }
 
-// among returns those of columns that are in s.
-func (s columnSet) among(columns []*plan.Column) []*plan.Column {
-	return slices.DeleteFunc(slices.Clone(columns), func(column *plan.Column) bool { return !s[column] })
+// among returns those of columns that are in set.
+func among(set plan.ColumnSet, columns []*plan.Column) []*plan.Column {
+	return slices.DeleteFunc(slices.Clone(columns), func(column *plan.Column) bool { return !set[column] })
 }
-
-func (s columnSet) within(columns []*plan.Column) bool { return len(s.among(columns)) == len(s) }
 
 func expressions(items []plan.Named) []plan.Expr {
 	exprs := make([]plan.Expr, len(items))

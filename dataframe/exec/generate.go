@@ -13,8 +13,8 @@ import (
 )
 
 // generate returns a flow of the input's columns that are in used and then the generated ones, and lists them.
-func (q *query) generate(ctx context.Context, n *plan.Generate, used columnSet) (*flow, []*plan.Column, error) {
-	kept := used.among(n.Input.Output())
+func (q *query) generate(ctx context.Context, n *plan.Generate, used plan.ColumnSet) (*flow, []*plan.Column, error) {
+	kept := among(used, n.Input.Output())
 	lists := &plan.Call{Args: n.Args, Func: &function.Scalar{
 		Signature: function.Signature{Type: types.Array(n.Func.Type, true)}, Volatile: true, NewKernel: n.Func.Generate,
 	}}

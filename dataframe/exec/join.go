@@ -65,7 +65,7 @@ const (
 )
 
 // join returns a flow of those of n's columns that are in used, and lists them.
-func (q *query) join(ctx context.Context, n *plan.Join, used columnSet) (*flow, []*plan.Column, error) {
+func (q *query) join(ctx context.Context, n *plan.Join, used plan.ColumnSet) (*flow, []*plan.Column, error) {
 	j, columns := newHashJoin(n, used)
 	f, err := q.compute(ctx, j.build.node, j.build.exprs)
 	if err != nil {
@@ -95,7 +95,7 @@ func (q *query) join(ctx context.Context, n *plan.Join, used columnSet) (*flow, 
 	return f, columns, nil
 }
 
-func newHashJoin(n *plan.Join, used columnSet) (*hashJoin, []*plan.Column) {
+func newHashJoin(n *plan.Join, used plan.ColumnSet) (*hashJoin, []*plan.Column) {
 	j := &hashJoin{Join: n}
 	tested := columnsIn(n.Condition, n.Unknown)
 	left, right := &j.probe, &j.build

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"slices"
 
 	"tarn/dataframe/exec/prune"
@@ -54,7 +53,7 @@ func withCondition(n plan.Node, condition plan.Expr) plan.Node {
 		// The rows of an inner join that pass come only from rows that pass.
 		if n.Kind == plan.Inner {
 			return plan.MapInputs(n, func(input plan.Node) plan.Node {
-				if !columnsIn(condition).within(input.Output()) {
+				if !plan.SetOf(input.Output()).Covers(condition) {
 					return input
 				}
 				return withCondition(input, condition)
@@ -65,7 +64,7 @@ func withCondition(n plan.Node, condition plan.Expr) plan.Node {
 }
 
 func projectWithCondition(n *plan.Project, condition plan.Expr) plan.Node {
-	renamed := map[plan.Expr]plan.Expr{}
+	renamed := map[*plan.Column]plan.Expr{}
 	for _, item := range n.Items {
 		if plan.IsVolatile(item.Expr) {
 			return n
@@ -79,6 +78,5 @@ func projectWithCondition(n *plan.Project, condition plan.Expr) plan.Node {
 			return n
 		}
 	}
-	below := plan.Rewrite(condition, func(e plan.Expr) plan.Expr { return cmp.Or(renamed[e], e) })
-	return &plan.Project{Input: withCondition(n.Input, below), Items: n.Items}
+	return &plan.Project{Input: withCondition(n.Input, plan.Substitute(condition, renamed)), Items: n.Items}
 }

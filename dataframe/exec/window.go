@@ -31,12 +31,12 @@ type windowCall struct {
 }
 
 // window returns a flow of the input's columns that are in used and then the calls, and lists them.
-func (q *query) window(ctx context.Context, n *plan.Window, used columnSet) (*flow, []*plan.Column, error) {
+func (q *query) window(ctx context.Context, n *plan.Window, used plan.ColumnSet) (*flow, []*plan.Column, error) {
 	var by []plan.SortKey
 	for _, e := range n.PartitionBy {
 		by = append(by, plan.SortKey{Expr: e, Direction: function.Direction{NullsFirst: true}})
 	}
-	columns := used.among(n.Input.Output())
+	columns := among(used, n.Input.Output())
 	w := &windowing{sorting: newSorting(columns, append(by, n.OrderBy...)), partitionKeys: len(by)}
 	for _, call := range n.Calls {
 		c := windowCall{WindowCall: call, inputs: w.placeAll(guarded(call.Args, call.Filter))}
