@@ -14,6 +14,7 @@ import (
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
+	"tarn/lake/store"
 )
 
 // Format is one kind of data file.
@@ -49,11 +50,18 @@ const SplitBytes = 8 << 20
 
 // File is a data file to read.
 type File struct {
-	// URI is the file's address as `_metadata.file_path` and errors show it.
+	// URI is the file's address, without escapes.
 	URI      string
 	Size     int64
 	Modified time.Time
 	Open     func(ctx context.Context) (Handle, error)
+}
+
+// FileAt returns a file of a store, whose size and time a listing or a log gave.
+func FileAt(path store.Path, size int64, modified time.Time) File {
+	return File{URI: path.String(), Size: size, Modified: modified, Open: func(ctx context.Context) (Handle, error) {
+		return path.Open(ctx)
+	}}
 }
 
 // Handle is an open file. io.NewSectionReader makes a stream of it.
@@ -99,13 +107,9 @@ type FileWriter interface {
 	Close() error
 }
 
-// ColumnarWriter is a FileWriter that gathers rows in memory, and learns their
-// statistics on the way.
-type ColumnarWriter interface {
+// MeasuringWriter is a FileWriter that learns the statistics of what it writes.
+type MeasuringWriter interface {
 	FileWriter
-	// Buffered returns the bytes of memory that Flush would free.
-	Buffered() int
-	Flush() error
 	// Statistics covers the whole file, once it is closed. It has an entry for
 	// each column or struct field that is not itself a struct, in schema order.
 	Statistics() []Statistics

@@ -1,0 +1,139 @@
+package format
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"tarn/dataframe/fault"
+	"tarn/lake/store"
+)
+
+// globCharacters make a name a pattern, in Hadoop's syntax: * ? [a-c] [^a] [!a] {a,b} \x.
+const globCharacters = `*?[{\`
+
+// maxAlternatives bounds what the braces of one pattern multiply out to.
+const maxAlternatives = 10000
+
+// found is a file or folder, and what the store said of it.
+type found struct {
+	store.Path
+	store.Entry
+}
+
+// expandGlob returns what a path names. A name that exists as it is written is
+// not a pattern, so that `report[1].csv` needs no escapes.
+func expandGlob(ctx context.Context, pattern store.Path) ([]found, error) {
+	entry, err := pattern.Stat(ctx)
+	if err == nil {
+		return []found{{pattern, entry}}, nil
+	}
+	if !strings.ContainsAny(pattern.Name, globCharacters) {
+		return nil, ignoreMissing(err)
+	}
+	base := pattern.Parent()
+	for strings.ContainsAny(base.Name, globCharacters) {
+		if exists, _ := base.Exists(ctx); exists {
+			break
+		}
+		base = base.Parent()
+	}
+	rest, _ := pattern.Within(base)
+	alternatives, err := compileGlob(rest)
+	if err != nil {
+		return nil, err
+	}
+	var all []found
+	for _, alternative := range alternatives {
+		matches, err := matchBelow(ctx, base, strings.FieldsFunc(alternative, func(r rune) bool { return r == '/' }))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, matches...)
+	}
+	slices.SortFunc(all, func(a, b found) int { return strings.Compare(a.Path.Name, b.Path.Name) })
+	return slices.CompactFunc(all, func(a, b found) bool { return a.Path.Name == b.Path.Name }), nil
+}
+
+func matchBelow(ctx context.Context, dir store.Path, parts []string) ([]found, error) {
+	if len(parts) == 0 {
+		entry, err := dir.Stat(ctx)
+		return []found{{dir, entry}}, err
+	}
+	entries, err := listSettled(ctx, dir)
+	if err != nil {
+		return nil, ignoreMissing(err)
+	}
+	var all []found
+	for _, entry := range entries {
+		// A wildcard does not reach into hidden files; a name that is spelled out does.
+		if matched, _ := path.Match(parts[0], entry.Name); !matched || isHidden(entry.Name) && parts[0][0] != entry.Name[0] {
+			continue
+		}
+		if len(parts) == 1 {
+			all = append(all, found{dir.Join(entry.Name), entry})
+		} else if entry.IsDir {
+			below, err := matchBelow(ctx, dir.Join(entry.Name), parts[1:])
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, below...)
+		}
+	}
+	return all, nil
+}
+
+// compileGlob turns a Hadoop pattern into those of path.Match, one of which must match.
+func compileGlob(pattern string) ([]string, error) {
+	var done []string
+	for open := []string{strings.ReplaceAll(pattern, "[!", "[^")}; len(open) > 0; {
+		next := open[len(open)-1]
+		open = open[:len(open)-1]
+		marks := firstBraces(next)
+		if _, err := path.Match(next, ""); err != nil || len(marks) > 0 && next[marks[len(marks)-1]] != '}' {
+			return nil, fault.IllegalArgument.New("", "The pattern %q has a bracket or brace that is not closed. Put \\ before one that is part of a name.", pattern)
+		}
+		if len(marks) == 0 {
+			done = append(done, next)
+		}
+		for i := 1; i < len(marks); i++ {
+			open = append(open, next[:marks[0]]+next[marks[i-1]+1:marks[i]]+next[marks[len(marks)-1]+1:])
+		}
+		if len(done)+len(open) > maxAlternatives {
+			return nil, fault.NotSupported("a pattern whose braces give more than %d alternatives", maxAlternatives)
+		}
+	}
+	return done, nil
+}
+
+// firstBraces returns the positions of the first opening brace, its commas and its closing brace.
+func firstBraces(pattern string) (marks []int) {
+	depth := 0
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case c == '{':
+			if depth++; depth == 1 {
+				marks = append(marks, i)
+			}
+		case c == ',' && depth == 1:
+			marks = append(marks, i)
+		case c == '}' && depth > 0:
+			if depth--; depth == 0 {
+				return append(marks, i)
+			}
+		}
+	}
+	return marks
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

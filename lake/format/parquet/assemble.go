@@ -1,0 +1,106 @@
+package parquet
+
+import (
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+// source makes the vectors of one binding in one row group, out of what its
+// leaf columns have just read.
+type source struct {
+	*binding
+	children []*source
+	// column is a leaf's own, and for a nested value any leaf inside it: all of
+	// them have levels that tell its shape. It is nil if the file lacks the value.
+	column *column
+}
+
+func (g *groupScan) open(b *binding) *source {
+	s := &source{binding: b}
+	switch {
+	case b.node == nil:
+	case b.node.leaf != nil:
+		s.column = newColumn(g, b)
+		g.leaves = append(g.leaves, s.column)
+	case b.witness != nil:
+		s.column = g.open(b.witness).column
+	}
+	for _, child := range b.children {
+		opened := g.open(child)
+		s.children = append(s.children, opened)
+		if s.column == nil {
+			s.column = opened.column
+		}
+	}
+	return s
+}
+
+func (s *source) topLevel(mem *vector.Arena, rows int) (*vector.Vector, error) {
+	if s.column == nil {
+		return mem.Constant(s.null, rows), nil
+	}
+	return s.assemble(mem, scope{}, rows)
+}
+
+// scope is the nearest array or map around a value. An entry of the levels
+// starts a value if it is within an element of that array, and does not
+// continue an array further in.
+type scope struct {
+	filled, repeats int32
+}
+
+// assemble returns a vector of n values, which is flat unless s is a leaf.
+func (s *source) assemble(mem *vector.Arena, around scope, n int) (*vector.Vector, error) {
+	if s.column == nil {
+		return mem.Constant(s.null, n), nil
+	}
+	var out *vector.Vector
+	if s.node.leaf != nil {
+		out = s.column.vector(mem, around.filled)
+	} else {
+		out = s.shape(mem, around)
+	}
+	if out.Len != n {
+		return nil, corrupt("the parts of %s disagree on how many values it has", types.Quote(s.path...))
+	}
+	if out.Offsets != nil && s.children != nil {
+		around, n = scope{filled: s.node.defined + 1, repeats: s.node.repeats}, out.Offsets[n]
+	}
+	for i, child := range s.children {
+		v, err := child.assemble(mem, around, n)
+		if err != nil {
+			return nil, err
+		}
+		out.Children[i] = mem.Flat(v)
+	}
+	return out, nil
+}
+
+// shape returns a nested vector with its rows, NULLs and offsets, but no children yet.
+func (s *source) shape(mem *vector.Arena, around scope) *vector.Vector {
+	out := mem.Empty(s.want)
+	c, n := s.column, s.node
+	elements := 0
+	for i, defined := range c.definitions {
+		repeats := int32(0)
+		if c.node.repeats > 0 {
+			repeats = c.repetitions[i]
+		}
+		if defined < around.filled || repeats > n.repeats {
+			continue
+		}
+		if repeats <= around.repeats {
+			out.EndRow()
+			if defined < n.defined {
+				out.SetNull(out.Len - 1)
+			}
+		}
+		if out.Offsets != nil {
+			if defined > n.defined {
+				elements++
+			}
+			out.Offsets[out.Len] = elements
+		}
+	}
+	return out
+}

@@ -1,0 +1,157 @@
+package parquet
+
+import (
+	"context"
+	"sync"
+
+	pq "github.com/parquet-go/parquet-go/format"
+
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+	"tarn/lake/format"
+)
+
+type reader struct {
+	settings    *types.Settings
+	tolerance   format.Tolerance
+	mergeSchema bool
+	fieldIDs    bool
+	// The modes for files that do not say which calendar they use.
+	datetimeMode, int96Mode rebaseMode
+
+	inflater inflater
+	// spare holds *buffers, which pass from one row group to the next.
+	spare sync.Pool
+}
+
+// NewReader takes Spark's options, and fieldIds=true to match columns by the
+// `parquet.field.id` in their metadata.
+func (Format) NewReader(options table.Options, settings *types.Settings) (format.Reader, error) {
+	r := &reader{settings: settings}
+	r.spare.New = func() any { return new(buffers) }
+	var err error
+	if r.tolerance, err = format.NewTolerance(options, settings); err != nil {
+		return nil, err
+	}
+	if r.mergeSchema, err = options.Bool("mergeSchema", settings.Enabled("spark.sql.parquet.mergeSchema")); err != nil {
+		return nil, err
+	}
+	if r.fieldIDs, err = options.Bool("fieldIds", settings.Enabled("spark.sql.parquet.fieldId.read.enabled")); err != nil {
+		return nil, err
+	}
+	if r.datetimeMode, err = chooseRebaseMode(options, settings, "datetimeRebaseMode", "InRead"); err != nil {
+		return nil, err
+	}
+	r.int96Mode, err = chooseRebaseMode(options, settings, "int96RebaseMode", "InRead")
+	return r, err
+}
+
+// IndexesRows marks the reader as a format.RowIndexer.
+func (*reader) IndexesRows() {}
+
+// Split returns a piece for each row group that may hold a wanted row.
+func (r *reader) Split(ctx context.Context, file format.File, request format.Request) ([]format.Piece, error) {
+	f, err := r.readFooter(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	s := &fileScan{reader: r, file: file, footer: f, calendars: r.calendarsOf(f)}
+	if s.columns, err = s.bindFields(f.root, request.Schema.Select(request.Columns), nil); err != nil {
+		return nil, err
+	}
+	var keep []bool
+	if request.Pruner != nil {
+		keep = request.Pruner.Keep(len(f.RowGroups), func(column int) table.Bounds { return s.bounds(request.Schema[column]) })
+	}
+	var pieces []format.Piece
+	var firstRow int64
+	for i := range f.RowGroups {
+		group := &f.RowGroups[i]
+		if group.NumRows > 0 && (keep == nil || keep[i]) {
+			piece := format.Piece{FirstRow: firstRow, Read: func(ctx context.Context, emit table.Emit) error {
+				return s.readRowGroup(ctx, group, emit)
+			}}
+			for c := range group.Columns {
+				if c == 0 {
+					piece.Start = chunkStart(&group.Columns[c].MetaData)
+				}
+				piece.Length += group.Columns[c].MetaData.TotalCompressedSize
+			}
+			pieces = append(pieces, piece)
+		}
+		firstRow += group.NumRows
+	}
+	return pieces, nil
+}
+
+// fileScan is what the row groups of one file share in one scan.
+type fileScan struct {
+	*reader
+	file      format.File
+	footer    *footer
+	calendars calendars
+	columns   []*binding
+}
+
+// groupScan is the state of reading one row group.
+type groupScan struct {
+	*fileScan
+	group  *pq.RowGroup
+	handle format.Handle
+	leaves []*column
+	mem    vector.Arena
+}
+
+func (s *fileScan) readRowGroup(ctx context.Context, group *pq.RowGroup, emit table.Emit) error {
+	g := &groupScan{fileScan: s, group: group}
+	if len(s.columns) > 0 {
+		var err error
+		if g.handle, err = s.file.Open(ctx); err != nil {
+			return err
+		}
+		defer g.handle.Close()
+	}
+	sources := make([]*source, len(s.columns))
+	for i, b := range s.columns {
+		sources[i] = g.open(b)
+	}
+	defer func() {
+		for _, c := range g.leaves {
+			s.spare.Put(c.buffers)
+		}
+	}()
+	batch := &vector.Batch{Columns: make([]*vector.Vector, len(sources))}
+	step := g.batchRows()
+	for left := group.NumRows; left > 0; left -= int64(batch.Len) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		g.mem.Reset()
+		batch.Len = int(min(left, step))
+		for _, c := range g.leaves {
+			if err := c.readRows(&g.mem, batch.Len); err != nil {
+				return c.describe(err)
+			}
+		}
+		for i, source := range sources {
+			var err error
+			if batch.Columns[i], err = source.topLevel(&g.mem, batch.Len); err != nil {
+				return err
+			}
+		}
+		if err := emit(batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// batchRows keeps a batch of long strings or arrays near batchBytes.
+func (g *groupScan) batchRows() int64 {
+	size := 0.0
+	for _, c := range g.leaves {
+		size += max(float64(c.chunk.TotalUncompressedSize), 8*float64(c.chunk.NumValues))
+	}
+	return int64(max(1, min(vector.BatchSize, batchBytes*float64(g.group.NumRows)/max(size, 1))))
+}

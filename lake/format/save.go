@@ -1,0 +1,174 @@
+package format
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/table"
+	"tarn/lake/store"
+)
+
+// Mode says what a write does to a folder that is already there.
+type Mode uint8
+
+// Spark's save modes.
+const (
+	ErrorIfExists Mode = iota
+	Append
+	Overwrite
+	Ignore
+)
+
+const successMarker = "_SUCCESS"
+
+// Save calls run to fill a sink, and then puts the files into the target's
+// folder: all of them, or after any failure or crash, none. Until run returns,
+// the old files are untouched, so a query may overwrite what it reads.
+func Save(ctx context.Context, target Target, run func(table.Sink) error) (err error) {
+	sink, err := NewSink(target)
+	if err != nil {
+		return err
+	}
+	dynamic, err := overwritesDynamically(target)
+	if err != nil {
+		return err
+	}
+	exists, isFile, err := survey(ctx, target.Folder)
+	switch {
+	case err != nil || exists && target.Mode == Ignore:
+		return err
+	case exists && target.Mode == ErrorIfExists:
+		return fault.Analysis.New("PATH_ALREADY_EXISTS", `The path %s already exists. Write with mode "overwrite" to replace it, or "append" to add to it.`, target.Folder)
+	case exists && target.Mode == Overwrite:
+		if err := target.Folder.CheckOverwrite(ctx); err != nil {
+			return err
+		}
+	}
+	// A file that is to become a folder is replaced from the folder above it.
+	root, prefix := target.Folder, ""
+	if isFile && target.Mode == Overwrite {
+		root, prefix = root.Parent(), root.Base()
+	}
+	defer func() {
+		if err != nil && !exists {
+			_ = root.Delete(context.WithoutCancel(ctx))
+		}
+	}()
+	staged, err := beginStaging(ctx, root)
+	if err != nil {
+		return err
+	}
+	defer staged.end(ctx)
+	sink.target.Folder = staged.fresh()
+	if err := fillSink(ctx, sink, run); err != nil {
+		return err
+	}
+	moves := sink.moves(prefix)
+	var replaced []string
+	switch {
+	case prefix != "":
+		replaced = []string{prefix}
+	case target.Mode == Overwrite:
+		if replaced, err = overwritten(ctx, root, moves, dynamic); err != nil {
+			return err
+		}
+	}
+	return staged.commit(ctx, replaced, moves, path.Join(prefix, successMarker))
+}
+
+func overwritesDynamically(target Target) (bool, error) {
+	const key = "partitionOverwriteMode"
+	mode := target.Options.String(key, cmp.Or(target.Settings.Conf["spark.sql.sources."+key], "static"))
+	if !strings.EqualFold(mode, "static") && !strings.EqualFold(mode, "dynamic") {
+		return false, table.BadOption(key, mode, "static or dynamic")
+	}
+	return strings.EqualFold(mode, "dynamic") && len(target.PartitionBy) > 0, nil
+}
+
+// survey clears away what crashed writes left at folder, and says what remains.
+func survey(ctx context.Context, folder store.Path) (exists, isFile bool, err error) {
+	entry, err := folder.Stat(ctx)
+	if err != nil || !entry.IsDir {
+		return err == nil, err == nil, ignoreMissing(err)
+	}
+	entries, err := folder.List(ctx)
+	if err != nil {
+		return false, false, err
+	}
+	// A folder that only a crashed write made does not count.
+	exists = len(entries) == 0
+	for _, e := range entries {
+		if !isStaging(e) {
+			continue
+		}
+		// Until it has files, a writer may be about to take its lock.
+		begun, _ := folder.Join(e.Name, stagedFiles).Exists(ctx)
+		swapping, _ := folder.Join(e.Name, journalName).Exists(ctx)
+		if !begun && !swapping && time.Since(e.Modified) < time.Minute {
+			continue
+		}
+		if err := abandon(ctx, folder, e.Name); errors.Is(err, fs.ErrExist) {
+			exists = true
+		} else if ignoreMissing(err) != nil {
+			return false, false, err
+		}
+	}
+	entries, err = folder.List(ctx)
+	return exists || slices.ContainsFunc(entries, func(e store.Entry) bool { return !isStaging(e) }), false, err
+}
+
+func fillSink(ctx context.Context, sink *Sink, run func(table.Sink) error) error {
+	if err := run(sink); err != nil {
+		return err
+	}
+	if len(sink.Files()) > 0 || len(sink.partitions) > 0 {
+		return nil
+	}
+	// As in Spark, no rows still make a file, so that the folder keeps its schema.
+	empty := &series{ctx: ctx, sink: sink}
+	defer empty.Abort()
+	if err := empty.open(); err != nil {
+		return err
+	}
+	return empty.Close()
+}
+
+// moves gives each file its last name, with the parts numbered from 0 without gaps.
+func (s *Sink) moves(prefix string) []move {
+	files := s.Files()
+	moves := make([]move, len(files))
+	number := 0
+	for i, f := range files {
+		if i > 0 && f.part != files[i-1].part {
+			number++
+		}
+		moves[i] = move{f.Path, path.Join(prefix, path.Dir(f.Relative), s.fileName(number, f.sequence))}
+	}
+	return moves
+}
+
+// overwritten names what an overwrite takes away: everything, or if it is
+// dynamic, the partitions that get new files.
+func overwritten(ctx context.Context, root store.Path, moves []move, dynamic bool) (names []string, err error) {
+	if dynamic {
+		for _, m := range moves {
+			names = append(names, path.Dir(m.to))
+		}
+		slices.Sort(names)
+		return slices.Compact(names), nil
+	}
+	entries, err := listSettled(ctx, root)
+	for _, e := range entries {
+		if !isStaging(e) {
+			names = append(names, e.Name)
+		}
+	}
+	return names, err
+}
