@@ -44,6 +44,7 @@ func forms() []form {
 		{"input_file_block_start", "", "Where the row's block starts in its file, or -1.", 0, 0, fileField("file_block_start", minusOne())},
 		{"input_file_block_length", "", "The length of the row's block of its file, or -1.", 0, 0, fileField("file_block_length", minusOne())},
 		{"window", "time, duration[, slide[, start]]", "The tumbling or sliding windows that hold time, as a struct of start and end.", 2, 4, timeWindow},
+		{"session_window", "time, gap", "As a grouping key: the run of rows that no pause longer than gap divides, as a struct of start and end.", 2, 2, sessionWindow},
 		{"window_time", "window", "The last microsecond of a window.", 1, 1, windowTime},
 	}
 }

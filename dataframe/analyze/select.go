@@ -99,6 +99,9 @@ func (l *selection) item(e syntax.Expr) ([]value, error) {
 
 func (l *selection) groupBy(by *syntax.GroupBy, items []syntax.Expr) error {
 	exprs, err := l.expandStars(by.Keys)
+	if err == nil {
+		err = l.findSessions(l.input, exprs)
+	}
 	if err != nil {
 		return err
 	}
