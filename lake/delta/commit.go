@@ -1,0 +1,148 @@
+package delta
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"tarn/dataframe/fault"
+	"tarn/lake/format"
+)
+
+// commit publishes the write as the next free version, passing over commits
+// that others made meanwhile if they do not conflict with it.
+func (w *write) commit(ctx context.Context, written []format.Written) error {
+	actions, err := w.actions(written)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(actions, func(a action) bool { return a.CommitInfo == nil && a.Txn == nil }) {
+		return nil
+	}
+	actions[0].CommitInfo.TxnID = uuid.NewString()
+	for base := w.read; ; {
+		// Without this, a table deleted under a long write would get a log with no start.
+		latest, err := w.log.latestIfAny(ctx)
+		if err != nil {
+			return err
+		}
+		if base != nil && (latest == nil || latest.ID() != base.ID() || latest.Version < base.Version) {
+			return w.conflict("MetadataChanged", "DELTA_METADATA_CHANGED", "the table was deleted or made anew")
+		}
+		for version := base.next(); version < latest.next(); version++ {
+			if actions, err = w.rebase(ctx, actions, version); err != nil {
+				return err
+			}
+		}
+		base = latest
+		if err := w.publish(ctx, actions, base.next()); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+}
+
+// next returns the version after s, which is nil if there is no table.
+func (s *Snapshot) next() int64 {
+	if s == nil {
+		return 0
+	}
+	return s.Version + 1
+}
+
+func (w *write) publish(ctx context.Context, actions []action, version int64) error {
+	info := actions[0].CommitInfo
+	info.Timestamp = time.Now().UnixMilli()
+	if w.metadata.enabled(commitTimesKey) {
+		if info.InCommitTimestamp = info.Timestamp; version > 0 {
+			previous, err := w.log.commitInfo(ctx, version-1)
+			if err != nil {
+				return err
+			}
+			info.InCommitTimestamp = max(info.Timestamp, previous.InCommitTimestamp+1)
+		}
+	}
+	data, err := encodeActions(actions)
+	if err != nil {
+		return err
+	}
+	file := w.log.commitFile(version)
+	if err := file.PutIfAbsent(ctx, data); errors.Is(err, fs.ErrExist) {
+		return err
+	} else if err != nil {
+		// The put may have landed all the same. Reporting a failure then would invite a second copy of the rows.
+		found, readErr := file.Read(context.WithoutCancel(ctx))
+		if !bytes.Equal(found, data) {
+			w.maybePublished = readErr != nil && !errors.Is(readErr, fs.ErrNotExist)
+			return fmt.Errorf("commit version %d of the Delta table at %s: %w", version, w.log.folder, err)
+		}
+	}
+	if interval := w.metadata.integer(checkpointIntervalKey, 10); version > 0 && interval > 0 && version%interval == 0 {
+		// The rows are committed, and a missing checkpoint only makes reading slower.
+		snapshot, err := w.log.Latest(ctx)
+		if err == nil && snapshot.protocol.checkWritable(w.log.folder, snapshot.metadata, snapshot.layout.declared) == nil {
+			err = snapshot.checkpoint(ctx)
+		}
+		if err != nil && ctx.Err() == nil {
+			slog.Warn("a Delta checkpoint was not written", "table", w.log.folder.String(), "version", version, "cause", err)
+		}
+	}
+	return nil
+}
+
+// rebase checks the write against a commit that won its version, and returns what is left to commit.
+func (w *write) rebase(ctx context.Context, actions []action, version int64) ([]action, error) {
+	winner, err := w.log.readCommit(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	// Two appends that both create the table agree, if they would make the same one.
+	joins := version == 0 && w.target.Mode == format.Append && !w.overwrite && slices.ContainsFunc(winner, func(a action) bool {
+		return a.Metadata != nil && a.Metadata.SchemaString == w.metadata.SchemaString &&
+			slices.Equal(a.Metadata.PartitionColumns, w.metadata.PartitionColumns) && maps.Equal(a.Metadata.Configuration, w.metadata.Configuration)
+	})
+	by := fmt.Sprintf("version %d ", version)
+	for _, a := range winner {
+		switch {
+		case a.Protocol != nil && !(joins && slices.Equal(a.Protocol.names(), w.protocol.names())):
+			return nil, w.conflict("ProtocolChanged", "DELTA_PROTOCOL_CHANGED", by+"created the table or changed its protocol")
+		case a.Metadata != nil && !joins:
+			return nil, w.conflict("MetadataChanged", "DELTA_METADATA_CHANGED", by+"changed its columns or properties")
+		case a.Txn != nil && w.txn != nil && a.Txn.AppID == w.txn.AppID:
+			return nil, w.conflict("ConcurrentTransaction", "DELTA_CONCURRENT_TRANSACTION", by+"came from another run of "+w.txn.AppID)
+		case a.Add != nil && w.overwrite && a.Add.DataChange:
+			if overlaps, err := w.overwrites(a.Add); err != nil {
+				return nil, err
+			} else if overlaps {
+				return nil, w.conflict("ConcurrentAppend", "DELTA_CONCURRENT_APPEND", by+"added rows where this write overwrites")
+			}
+		case a.Remove != nil && w.removing[a.Remove.key()]:
+			return nil, w.conflict("ConcurrentDeleteRead", "DELTA_CONCURRENT_DELETE_READ", by+"removed a file that this write replaces")
+		}
+	}
+	if joins {
+		actions = slices.DeleteFunc(actions, func(a action) bool { return a.Protocol != nil || a.Metadata != nil })
+	}
+	return actions, nil
+}
+
+// overwrites reports whether a file is in a part of the table that the overwrite replaces.
+func (w *write) overwrites(file *File) (bool, error) {
+	if !w.dynamic {
+		return true, nil
+	}
+	key, err := w.layout.partitionKey(file, w.target.Settings)
+	return w.touched[key], err
+}
+
+func (w *write) conflict(exception, class, cause string) error {
+	return fault.Exception("io.delta.exceptions."+exception+"Exception").New(class,
+		"Another writer got to the Delta table at %s first: %s. Nothing was written; run the write again.", w.log.folder, cause)
+}

@@ -1,0 +1,175 @@
+package delta
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+// conformer is a sink that puts rows into a table's shape, enforces the table's
+// NOT NULL and string lengths, and hands them on under their physical names.
+type conformer struct {
+	files   table.Sink
+	columns []columnRule
+}
+
+type columnRule struct {
+	field types.Field
+	// source is the column's position in the rows, or -1.
+	source             int
+	declared, physical *types.Type
+	// strict says that something inside the column may not be NULL.
+	strict bool
+}
+
+// newConformer returns the sink, and the schema of the rows that it hands on.
+func newConformer(rows types.Schema, l *layout) (*conformer, types.Schema) {
+	c := &conformer{}
+	physical := l.physical(l.logical)
+	for i, f := range l.logical {
+		c.columns = append(c.columns, columnRule{f, rows.Index(f.Name), declaredType(f), physical[i].Type, isStrict(f.Type)})
+	}
+	return c, physical
+}
+
+func isStrict(t *types.Type) bool {
+	return t.Elem != nil && !t.ElemNullable || slices.ContainsFunc(t.Fields, func(f types.Field) bool { return !f.Nullable }) ||
+		slices.ContainsFunc(t.Children(), isStrict)
+}
+
+func (c *conformer) OpenPart(ctx context.Context, number int) (table.Part, error) {
+	part, err := c.files.OpenPart(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	return &conformingPart{Part: part, columns: c.columns, out: vector.Batch{Columns: make([]*vector.Vector, len(c.columns))}}, nil
+}
+
+type conformingPart struct {
+	table.Part
+	columns []columnRule
+	mem     vector.Arena
+	out     vector.Batch
+}
+
+func (p *conformingPart) Write(b *vector.Batch) error {
+	p.mem.Reset()
+	p.out.Len = b.Len
+	for i, rule := range p.columns {
+		var v *vector.Vector
+		if rule.source >= 0 {
+			v = b.Columns[rule.source]
+		}
+		v, err := conform(&p.mem, v, b.Len, rule.declared)
+		if err != nil {
+			return err
+		}
+		if rule.strict || !rule.field.Nullable && v.MayHaveNulls() {
+			for row := range b.Len {
+				if name := forbiddenNull(v, row, rule.field); name != nil {
+					return fault.Runtime.New("DELTA_NOT_NULL_CONSTRAINT_VIOLATED",
+						"The column %s is NOT NULL, and a row has no value for it. Nothing was written.", types.Quote(name...))
+				}
+			}
+		}
+		p.out.Columns[i] = rename(&p.mem, v, rule.physical)
+	}
+	return p.Part.Write(&p.out)
+}
+
+// conform returns n values of v, which is nil for a missing column, as a type that mergeTypes gave.
+func conform(mem *vector.Arena, v *vector.Vector, n int, to *types.Type) (*vector.Vector, error) {
+	switch {
+	case v == nil || v.Type.Kind == types.KindNull:
+		return mem.Constant(vector.Null(to.WithoutLengths()), n), nil
+	case to.Length > 0:
+		return fitLength(mem, v, to)
+	case v.Type.Equal(to):
+		return v, nil
+	case to.IsIntegral():
+		out := mem.Empty(to)
+		for i := range n {
+			if out.AppendInt(v.Int(i)); v.IsNull(i) {
+				out.SetNull(i)
+			}
+		}
+		return out, nil
+	case !to.IsNested():
+		return v, nil
+	}
+	v = mem.Flat(v)
+	out := mem.View(v)
+	out.Type, out.Children = to.WithoutLengths(), nil
+	for i, childType := range to.Children() {
+		if to.Kind == types.KindStruct {
+			i = v.Type.Fields.Index(to.Fields[i].Name)
+		}
+		var child *vector.Vector
+		rows := n
+		if i >= 0 {
+			child, rows = v.Children[i], v.Children[i].Len
+		}
+		child, err := conform(mem, child, rows, childType)
+		if err != nil {
+			return nil, err
+		}
+		out.Children = append(out.Children, mem.Flat(child))
+	}
+	return out, nil
+}
+
+// fitLength applies Spark's rule: only spaces may be cut off, and CHAR is padded.
+func fitLength(mem *vector.Arena, v *vector.Vector, to *types.Type) (*vector.Vector, error) {
+	out := mem.Empty(types.String)
+	for i := range v.Len {
+		if v.IsNull(i) {
+			out.AppendNull()
+			continue
+		}
+		text := v.Str(i)
+		spare := to.Length - utf8.RuneCountInString(text)
+		if spare < 0 {
+			if len(text)-len(strings.TrimRight(text, " ")) < -spare {
+				return nil, fault.Runtime.New("DELTA_EXCEED_CHAR_VARCHAR_LIMIT", "The value %.100q is too long for %s. Nothing was written.", text, to.SQL())
+			}
+			text = text[:len(text)+spare]
+		}
+		grown := append(out.Data, text...)
+		for ; to.Padded && spare > 0; spare-- {
+			grown = append(grown, ' ')
+		}
+		out.AppendData(grown)
+	}
+	return out, nil
+}
+
+// forbiddenNull returns the name of a NOT NULL field that is NULL in row i, or nil.
+func forbiddenNull(v *vector.Vector, i int, f types.Field) []string {
+	if v.IsNull(i) {
+		if f.Nullable {
+			return nil
+		}
+		return []string{f.Name}
+	}
+	v, i = v.At(i)
+	for at, inner := range f.Type.Fields {
+		if name := forbiddenNull(v.Children[at], i, inner); name != nil {
+			return append([]string{f.Name}, name...)
+		}
+	}
+	if f.Type.Elem != nil {
+		element := types.Field{Name: f.Name, Type: f.Type.Elem, Nullable: f.Type.ElemNullable}
+		for at, end := v.Span(i); at < end; at++ {
+			if name := forbiddenNull(v.Children[len(v.Children)-1], at, element); name != nil {
+				return name
+			}
+		}
+	}
+	return nil
+}

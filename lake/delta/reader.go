@@ -1,0 +1,141 @@
+package delta
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+	"tarn/lake/format"
+	"tarn/lake/format/parquet"
+)
+
+// Reader reads data files as the columns of one snapshot.
+type Reader struct {
+	opened   *Snapshot
+	files    format.Reader
+	settings *types.Settings
+	// schema and physical end in _metadata.
+	schema, physical types.Schema
+}
+
+// NewReader returns a reader of the snapshot's columns. The options are Parquet's.
+func (s *Snapshot) NewReader(options table.Options, settings *types.Settings) (*Reader, error) {
+	parquetOptions := table.Options{}
+	maps.Copy(parquetOptions, options)
+	parquetOptions["fieldids"] = strconv.FormatBool(s.layout.mapping == "id")
+	files, err := parquet.Format{}.NewReader(parquetOptions, settings)
+	if err != nil {
+		return nil, err
+	}
+	hidden := types.Schema{format.MetadataField(files)}
+	return &Reader{s, files, settings, slices.Concat(s.layout.visible, hidden), slices.Concat(s.layout.physical(s.layout.logical), hidden)}, nil
+}
+
+// Schema returns the table's columns, and then _metadata.
+func (r *Reader) Schema() types.Schema { return r.schema }
+
+// HiddenColumns counts _metadata.
+func (r *Reader) HiddenColumns() int { return 1 }
+
+// ScanFiles reads some files of the table, which are partitioned as the snapshot's are.
+func (r *Reader) ScanFiles(ctx context.Context, files []*File, request table.Request) ([]table.Split, error) {
+	return r.scan(ctx, files, r.opened.metadata.PartitionColumns, request)
+}
+
+func (r *Reader) scan(ctx context.Context, files []*File, partitionBy []string, request table.Request) ([]table.Split, error) {
+	set := format.FileSet{Reader: r.files, Schema: r.physical[:len(r.physical)-1]}
+	var partitions []*vector.Vector
+	for _, name := range partitionBy {
+		if at := r.opened.layout.logical.Index(name); at >= 0 {
+			values, err := partitionColumn(files, r.physical[at], r.settings)
+			if err != nil {
+				return nil, err
+			}
+			set.Partitions, partitions = append(set.Partitions, at), append(partitions, values)
+		}
+	}
+	keep := r.prune(files, set.Partitions, partitions, request.Pruner)
+	for i, file := range files {
+		if keep != nil && !keep[i] {
+			continue
+		}
+		member, err := r.member(file)
+		if err != nil {
+			return nil, err
+		}
+		for _, values := range partitions {
+			member.Partition = append(member.Partition, values.Row(i))
+		}
+		set.Files = append(set.Files, member)
+	}
+	splits, err := set.Scan(ctx, request)
+	if r.opened.layout.mapping != "" {
+		for i, split := range splits {
+			splits[i] = renamed(split, r.schema.Select(request.Columns))
+		}
+	}
+	return splits, err
+}
+
+func (r *Reader) prune(files []*File, partitions []int, values []*vector.Vector, pruner table.Pruner) []bool {
+	if pruner == nil || len(files) == 0 {
+		return nil
+	}
+	statistics := sync.OnceValue(func() []statistics {
+		all := make([]statistics, len(files))
+		for i, file := range files {
+			all[i] = file.statistics()
+		}
+		return all
+	})
+	return pruner.Keep(len(files), func(column int) table.Bounds {
+		if at := slices.Index(partitions, column); at >= 0 {
+			return table.Bounds{Exact: values[at]}
+		}
+		return boundsOf(statistics(), r.physical[column], r.settings)
+	})
+}
+
+func (r *Reader) member(file *File) (format.Member, error) {
+	folder := r.opened.log.folder
+	at, err := locate(folder, file.Path)
+	if err != nil {
+		return format.Member{}, err
+	}
+	member := format.Member{File: format.FileAt(at, file.Size, time.UnixMilli(file.ModificationTime))}
+	if file.DeletionVector != nil {
+		member.Deleted = func(ctx context.Context) (*roaring64.Bitmap, error) {
+			rows, err := file.DeletionVector.load(ctx, folder)
+			if err != nil && ctx.Err() == nil {
+				err = fault.Spark.New("DELTA_DELETION_VECTOR_CHECKSUM_MISMATCH", "The deletion vector of %s cannot be read: %w.", at, err)
+			}
+			return rows, err
+		}
+	}
+	return member, nil
+}
+
+// renamed gives struct fields their own names in place of the physical ones.
+func renamed(split table.Split, schema types.Schema) table.Split {
+	return func(ctx context.Context, emit table.Emit) error {
+		var mem vector.Arena
+		out := vector.Batch{Columns: make([]*vector.Vector, len(schema))}
+		return split(ctx, func(b *vector.Batch) error {
+			mem.Reset()
+			out.Len = b.Len
+			for i, column := range b.Columns {
+				out.Columns[i] = rename(&mem, column, schema[i].Type)
+			}
+			return emit(&out)
+		})
+	}
+}

@@ -1,0 +1,170 @@
+package delta
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"tarn/dataframe/types"
+	"tarn/lake/store"
+)
+
+// Snapshot is a table at one version. What it reports never changes.
+type Snapshot struct {
+	Version int64
+
+	log *Log
+	// stamp is the log file of Version, by which a refresh knows that the table was not replaced.
+	stamp store.Entry
+	definition
+	transactions map[string]*transaction
+	domains      map[string]*domainMetadata
+
+	// mu guards the file lists. Adds and removes wait in pending until someone
+	// asks for the files, so that an append costs nothing for the files before it.
+	mu         sync.Mutex
+	live       []*File
+	tombstones []*removal
+	pending    []action
+}
+
+// after returns the snapshot that these actions, oldest first, lead to.
+func (s *Snapshot) after(version int64, stamp store.Entry, actions []action) (*Snapshot, error) {
+	const mostPending = 1000
+	s.mu.Lock()
+	if len(s.pending) > mostPending {
+		s.settle()
+	}
+	next := &Snapshot{
+		Version: version, log: s.log, stamp: stamp, definition: s.definition,
+		transactions: map[string]*transaction{}, domains: map[string]*domainMetadata{},
+		live: s.live, tombstones: s.tombstones, pending: slices.Clip(s.pending),
+	}
+	s.mu.Unlock()
+	maps.Copy(next.transactions, s.transactions)
+	maps.Copy(next.domains, s.domains)
+	for _, a := range actions {
+		switch {
+		case a.Add != nil || a.Remove != nil:
+			next.pending = append(next.pending, a)
+		case a.Protocol != nil:
+			next.protocol, next.layout = a.Protocol, nil
+		case a.Metadata != nil:
+			next.metadata, next.layout = a.Metadata, nil
+		case a.Txn != nil:
+			next.transactions[a.Txn.AppID] = a.Txn
+		case a.Domain != nil && a.Domain.Removed:
+			delete(next.domains, a.Domain.Domain)
+		case a.Domain != nil:
+			next.domains[a.Domain.Domain] = a.Domain
+		}
+	}
+	if next.layout != nil {
+		return next, nil
+	}
+	if next.protocol == nil || next.metadata == nil {
+		return nil, s.log.damaged(s.log.commitFile(version), errors.New("no commit up to there has the table's protocol and metadata"))
+	}
+	err := next.protocol.checkReadable(s.log.folder)
+	if err != nil {
+		return nil, err
+	}
+	if next.layout, err = newLayout(next.metadata, next.protocol); err != nil {
+		return nil, s.log.damaged(s.log.commitFile(version), err)
+	}
+	return next, nil
+}
+
+// ID returns the table's identity, which a table made anew in the same folder does not share.
+func (s *Snapshot) ID() string { return s.metadata.ID }
+
+// Schema returns the table's columns as a query sees them.
+func (s *Snapshot) Schema() types.Schema { return s.layout.visible }
+
+// Files returns the data files, oldest first. The caller must not change the list.
+func (s *Snapshot) Files() []*File {
+	live, _ := s.reconcile()
+	return live
+}
+
+func (s *Snapshot) reconcile() (live []*File, tombstones []*removal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.pending) > 0 {
+		s.settle()
+	}
+	return s.live, s.tombstones
+}
+
+// settle applies the pending actions to copies of the lists, which older snapshots share. It needs mu.
+func (s *Snapshot) settle() {
+	last := make(map[fileKey]action, len(s.pending))
+	for _, a := range s.pending {
+		last[a.fileKey()] = a
+	}
+	live := slices.DeleteFunc(slices.Clone(s.live), func(f *File) bool { return last[f.key()] != action{} })
+	tombstones := slices.DeleteFunc(slices.Clone(s.tombstones), func(r *removal) bool { return last[r.key()] != action{} })
+	for _, a := range s.pending {
+		switch {
+		case last[a.fileKey()] != a:
+		case a.Add != nil:
+			live = append(live, a.Add)
+		default:
+			tombstones = append(tombstones, a.Remove)
+		}
+	}
+	s.live, s.tombstones, s.pending = live, tombstones, nil
+}
+
+func (a action) fileKey() fileKey {
+	if a.Add != nil {
+		return a.Add.key()
+	}
+	return a.Remove.key()
+}
+
+// layout is how a table's columns lie in its files.
+type layout struct {
+	// logical is the schema in the log without its VOID columns, which no file
+	// holds and Spark hides. visible also lacks the keys of column mapping.
+	logical, visible types.Schema
+	// declared is the whole schema in the log.
+	declared types.Schema
+	// partitions are positions in logical.
+	partitions []int
+	// mapping is "name", "id" or "".
+	mapping string
+}
+
+func newLayout(m *metadata, p *protocol) (*layout, error) {
+	l := &layout{}
+	if err := json.Unmarshal([]byte(m.SchemaString), &l.declared); err != nil {
+		return nil, fmt.Errorf("its schema cannot be read: %w", err)
+	}
+	l.logical = slices.DeleteFunc(slices.Clone(l.declared), func(f types.Field) bool { return f.Type.Kind == types.KindNull })
+	l.visible = withoutMapping(l.logical)
+	if p.has(columnMapping) {
+		l.mapping = mappingMode(m)
+	}
+	for _, name := range m.PartitionColumns {
+		at := l.logical.Index(name)
+		if at < 0 {
+			return nil, fmt.Errorf("the partition column %s is not in its schema", types.Quote(name))
+		}
+		l.partitions = append(l.partitions, at)
+	}
+	return l, nil
+}
+
+func (l *layout) rowType() *types.Type { return types.Struct(l.logical...) }
+
+// Transaction returns the last version that an application committed under its id.
+func (s *Snapshot) Transaction(appID string) (version int64, found bool) {
+	if txn := s.transactions[appID]; txn != nil {
+		return txn.Version, true
+	}
+	return 0, false
+}

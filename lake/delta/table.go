@@ -1,0 +1,140 @@
+package delta
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"tarn/dataframe/calendar"
+	"tarn/dataframe/fault"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/lake/store"
+)
+
+// Table is a Delta table for queries. Its schema is that of when it was opened,
+// and each scan reads the newest version, unless one was chosen.
+type Table struct {
+	*Reader
+	// BeforeScan, if set, runs before each scan of the newest version.
+	BeforeScan func(ctx context.Context) error
+	pinned     bool
+}
+
+// Open returns the table in a folder, at the version that the options choose.
+func Open(ctx context.Context, folder store.Path, options table.Options, settings *types.Settings) (*Table, error) {
+	if err := refuseChangeFeed(options); err != nil {
+		return nil, err
+	}
+	log := NewLog(folder)
+	version, pinned, err := log.chosenVersion(ctx, options, settings)
+	if err != nil {
+		return nil, err
+	}
+	var snapshot *Snapshot
+	if pinned {
+		snapshot, err = log.At(ctx, version)
+	} else {
+		snapshot, err = log.Latest(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	reader, err := snapshot.NewReader(options, settings)
+	if err != nil {
+		return nil, err
+	}
+	return &Table{Reader: reader, pinned: pinned}, nil
+}
+
+func refuseChangeFeed(options table.Options) error {
+	if value, _ := options.Get("readChangeFeed", "readChangeData"); strings.EqualFold(value, "true") {
+		return fault.NotSupported("the Delta option readChangeFeed")
+	}
+	return nil
+}
+
+func (l *Log) chosenVersion(ctx context.Context, options table.Options, settings *types.Settings) (version int64, chosen bool, err error) {
+	_, byVersion := options.Get("versionAsOf")
+	text, byTime := options.Get("timestampAsOf")
+	switch {
+	case byVersion && byTime:
+		return 0, false, fault.Analysis.New("DELTA_ONEOF_IN_TIMETRAVEL", "Give either versionAsOf or timestampAsOf, not both.")
+	case !byTime:
+		version, err = options.Int("versionAsOf", 0)
+		return version, byVersion, err
+	}
+	instant, ok := calendar.ParseTimestamp(text, calendar.NewZone(settings.Zone))
+	if !ok {
+		return 0, false, table.BadOption("timestampAsOf", text, "a timestamp")
+	}
+	version, err = l.versionAt(ctx, instant)
+	return version, true, err
+}
+
+func (t *Table) current(ctx context.Context) (*Snapshot, error) {
+	if t.pinned {
+		return t.opened, nil
+	}
+	return t.opened.log.Latest(ctx)
+}
+
+// Name describes the table in plans.
+func (t *Table) Name() string { return "delta " + t.opened.log.folder.String() }
+
+// PartitionBy returns the partition columns.
+func (t *Table) PartitionBy() []string { return slices.Clone(t.opened.metadata.PartitionColumns) }
+
+// Properties returns the table's properties.
+func (t *Table) Properties() map[string]string { return maps.Clone(t.opened.metadata.Configuration) }
+
+// Comment returns the table's comment.
+func (t *Table) Comment() string { return t.opened.metadata.Description }
+
+// EstimateRows scales the rows of a sample of files by the size of all.
+func (t *Table) EstimateRows(ctx context.Context) float64 {
+	snapshot, err := t.current(ctx)
+	if err != nil {
+		snapshot = t.opened
+	}
+	return EstimateRows(snapshot.Files())
+}
+
+// EstimateRows guesses how many rows some files hold.
+func EstimateRows(files []*File) float64 {
+	const sample, bytesPerRow = 64, 32
+	var bytes, sampledBytes, sampledRows float64
+	for i, file := range files {
+		if bytes += float64(file.Size); i%(len(files)/sample+1) != 0 {
+			continue
+		}
+		if rows := file.statistics().NumRecords; rows != nil {
+			sampledBytes, sampledRows = sampledBytes+float64(file.Size), sampledRows+float64(*rows)
+		}
+	}
+	if sampledBytes == 0 {
+		return bytes / bytesPerRow
+	}
+	return sampledRows * bytes / sampledBytes
+}
+
+// Scan reads the files of the current version that may hold a wanted row.
+func (t *Table) Scan(ctx context.Context, request table.Request) ([]table.Split, error) {
+	if t.BeforeScan != nil && !t.pinned {
+		if err := t.BeforeScan(ctx); err != nil {
+			return nil, err
+		}
+	}
+	snapshot, err := t.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	was, now := t.opened.layout, snapshot.layout
+	if was != now && (was.mapping != now.mapping || !stillHolds(was.rowType(), now.rowType())) {
+		return nil, fault.Analysis.New("DELTA_SCHEMA_CHANGE_SINCE_ANALYSIS",
+			"The Delta table at %s was %s when this DataFrame was made, and is now %s. Read the table again.",
+			snapshot.log.folder, types.Struct(was.visible...), types.Struct(now.visible...))
+	}
+	return t.scan(ctx, snapshot.Files(), snapshot.metadata.PartitionColumns, request)
+}

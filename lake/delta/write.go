@@ -1,0 +1,281 @@
+package delta
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/lake/format"
+	"tarn/lake/format/parquet"
+	"tarn/lake/store"
+)
+
+// Target describes a write.
+type Target struct {
+	Folder store.Path
+	// Schema is that of the rows, which are matched to the table's columns by name.
+	Schema      types.Schema
+	PartitionBy []string
+	Mode        format.Mode
+	Options     table.Options
+	Settings    *types.Settings
+	// Properties and Comment are for a table that is new or replaced.
+	Properties map[string]string
+	Comment    string
+	// Replace overwrites the table's whole definition, as CREATE OR REPLACE does.
+	Replace bool
+	// Operation and Parameters describe the commit in the history. The default is a WRITE.
+	Operation  string
+	Parameters map[string]string
+}
+
+// Save commits the rows that run writes, all or none, and creates the table if
+// need be. With a nil run it writes no rows, and a new table keeps Schema's NOT NULL.
+func Save(ctx context.Context, target Target, run func(table.Sink) error) error {
+	_, err := NewLog(target.Folder).Save(ctx, target, run)
+	return err
+}
+
+// Create makes an empty table, or checks the table that is already in the folder against what was declared.
+func Create(ctx context.Context, target Target) error {
+	log := NewLog(target.Folder)
+	existing, err := log.latestIfAny(ctx)
+	switch {
+	case err != nil:
+		return err
+	case existing != nil && !target.Replace:
+		return existing.checkDeclared(&target)
+	case target.Schema == nil:
+		return fault.Analysis.New("DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_TXN_LOG",
+			"There is no Delta table at %s to take the columns from. Check the location, or list the columns.%s", target.Folder, target.Folder.Advice())
+	}
+	// Files that the log does not list would be hidden, and a vacuum would delete them.
+	entries, _ := target.Folder.List(ctx)
+	if existing == nil && slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Name[0] != '_' && e.Name[0] != '.' }) {
+		return fault.Analysis.New("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
+			"%s holds files and is not a Delta table. Create the table in an empty folder.", target.Folder)
+	}
+	target.Mode, target.Operation = format.ErrorIfExists, cmp.Or(target.Operation, "CREATE TABLE")
+	_, err = log.Save(ctx, target, nil)
+	return err
+}
+
+// Save is the package's Save, on a log that is kept between writes. It returns the rows written.
+func (l *Log) Save(ctx context.Context, target Target, run func(table.Sink) error) (rows int64, err error) {
+	w, err := l.begin(ctx, &target, run != nil)
+	if w == nil {
+		return 0, err
+	}
+	if run == nil {
+		return 0, w.commit(ctx, nil)
+	}
+	rowsIn, physical := newConformer(target.Schema, w.layout)
+	files, err := format.NewSink(format.Target{
+		Format: parquet.Format{}, Folder: l.folder, Schema: physical, PartitionBy: physical.Select(w.layout.partitions).Names(),
+		Options: target.Options, Settings: target.Settings,
+	})
+	if err != nil {
+		return 0, err
+	}
+	rowsIn.files = files
+	if err = run(rowsIn); err == nil {
+		err = w.commit(ctx, files.Files())
+	}
+	if err != nil && !w.maybePublished {
+		if leftover := files.Discard(context.WithoutCancel(ctx)); leftover != nil {
+			err = errors.Join(err, leftover)
+		}
+	}
+	return w.rows, err
+}
+
+// write is a commit in the making.
+type write struct {
+	log    *Log
+	target *Target
+	// read is the snapshot that the write began from, or nil for a new table.
+	read *Snapshot
+	definition
+	overwrite bool
+	// dynamic limits an overwrite to the partitions that get rows.
+	dynamic  bool
+	touched  map[string]bool
+	removing map[fileKey]bool
+	txn      *transaction
+	rows     int64
+	// maybePublished says that the data files must stay, since the log may list them.
+	maybePublished bool
+}
+
+// begin checks a write against the table. It returns nil if there is nothing to do.
+func (l *Log) begin(ctx context.Context, target *Target, hasRows bool) (*write, error) {
+	for _, option := range []string{"replaceWhere", "replaceOn", "replaceUsing"} {
+		if _, set := target.Options.Get(option); set {
+			return nil, fault.NotSupported("the Delta option %s", option)
+		}
+	}
+	if changesData, err := target.Options.Bool("dataChange", true); err != nil {
+		return nil, err
+	} else if !changesData {
+		return nil, fault.NotSupported("the Delta option dataChange=false")
+	}
+	read, err := l.latestIfAny(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w := &write{log: l, target: target, read: read, overwrite: target.Replace || target.Mode == format.Overwrite}
+	if w.txn, err = transactionOf(target); err != nil {
+		return nil, err
+	}
+	switch {
+	case read == nil && w.overwrite:
+		err = l.folder.CheckOverwrite(ctx)
+	case read == nil:
+	case w.txn != nil && read.transactions[w.txn.AppID] != nil && read.transactions[w.txn.AppID].Version >= w.txn.Version:
+		return nil, nil
+	case w.overwrite && read.metadata.enabled(appendOnlyKey):
+		err = fault.Unsupported.New("DELTA_CANNOT_MODIFY_APPEND_ONLY", "The Delta table at %s has %s set, so it cannot be overwritten.", l.folder, appendOnlyKey)
+	case w.overwrite || target.Mode == format.Append:
+	case target.Mode == format.Ignore:
+		return nil, nil
+	default:
+		err = fault.Analysis.New("DELTA_PATH_EXISTS", "There is already a Delta table at %s. Write with mode(\"overwrite\") or mode(\"append\").", l.folder)
+	}
+	if err == nil {
+		err = w.define(hasRows)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func transactionOf(target *Target) (*transaction, error) {
+	options, conf := table.Options{}, target.Settings.Conf
+	for _, key := range []string{"txnAppId", "txnVersion"} {
+		if value := conf["spark.databricks.delta.write."+key]; value != "" {
+			options[strings.ToLower(key)] = value
+		}
+	}
+	maps.Copy(options, target.Options)
+	app, hasApp := options.Get("txnAppId")
+	if _, hasVersion := options.Get("txnVersion"); hasApp != hasVersion {
+		return nil, fault.IllegalArgument.New("DELTA_INVALID_IDEMPOTENT_WRITES_OPTIONS", "The options txnAppId and txnVersion go together: give both or neither.")
+	} else if !hasApp {
+		return nil, nil
+	}
+	version, err := options.Int("txnVersion", 0)
+	return &transaction{AppID: app, Version: version}, err
+}
+
+// actions returns the commit, with its commitInfo first.
+func (w *write) actions(written []format.Written) ([]action, error) {
+	now := time.Now().UnixMilli()
+	actions := []action{{CommitInfo: &commitInfo{}}}
+	if w.read == nil || w.protocol != w.read.protocol {
+		actions = append(actions, action{Protocol: w.protocol})
+	}
+	if w.read == nil || w.metadata != w.read.metadata {
+		actions = append(actions, action{Metadata: w.metadata})
+	}
+	if w.txn != nil {
+		w.txn.LastUpdated = now
+		actions = append(actions, action{Txn: w.txn})
+	}
+	var added []*File
+	var bytes int64
+	for i, file := range written {
+		// A stream reads a snapshot's files by time, so rising times keep the rows' order.
+		add, err := w.add(file, now-int64(len(written)-1-i))
+		if err != nil {
+			return nil, err
+		}
+		added, actions = append(added, add), append(actions, action{Add: add})
+		w.rows, bytes = w.rows+file.Rows, bytes+file.Size
+	}
+	removed, err := w.replaced(added)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range removed {
+		actions = append(actions, action{Remove: file.removal(now)})
+	}
+	actions[0].CommitInfo = w.describe(map[string]int64{
+		"numFiles": int64(len(added)), "numOutputRows": w.rows, "numOutputBytes": bytes, "numRemovedFiles": int64(len(removed)),
+	})
+	return actions, nil
+}
+
+func (w *write) add(written format.Written, modified int64) (*File, error) {
+	relative, _ := written.Path.Within(w.log.folder)
+	file := &File{Path: escape(relative), PartitionValues: map[string]*string{}, Size: written.Size, ModificationTime: modified, DataChange: true}
+	var err error
+	for i, field := range w.layout.physical(w.layout.logical.Select(w.layout.partitions)) {
+		if file.PartitionValues[field.Name], err = partitionText(written.Partition[i]); err != nil {
+			return nil, err
+		}
+	}
+	file.Stats, err = encodeStatistics(written, w.metadata.integer(indexedColumnsKey, 32))
+	return file, err
+}
+
+// replaced returns the files that the write takes out of the table.
+func (w *write) replaced(added []*File) ([]*File, error) {
+	if !w.overwrite || w.read == nil {
+		return nil, nil
+	}
+	w.touched, w.removing = map[string]bool{}, map[fileKey]bool{}
+	for _, file := range added {
+		key, err := w.layout.partitionKey(file, w.target.Settings)
+		if err != nil {
+			return nil, err
+		}
+		w.touched[key] = true
+	}
+	var removed []*File
+	for _, file := range w.read.Files() {
+		if replaced, err := w.overwrites(file); err != nil {
+			return nil, err
+		} else if replaced {
+			removed, w.removing[file.key()] = append(removed, file), true
+		}
+	}
+	return removed, nil
+}
+
+func (w *write) describe(metrics map[string]int64) *commitInfo {
+	target := w.target
+	info := &commitInfo{
+		Operation: cmp.Or(target.Operation, "WRITE"), OperationParameters: map[string]any{}, OperationMetrics: map[string]any{},
+		IsolationLevel: "Serializable", IsBlindAppend: new(!w.overwrite), EngineInfo: "Tarn",
+		UserMetadata: target.Options.String("userMetadata", target.Settings.Conf["spark.databricks.delta.commitInfo.userMetadata"]),
+	}
+	if w.read != nil {
+		info.ReadVersion = &w.read.Version
+	}
+	for key, value := range target.Parameters {
+		info.OperationParameters[key] = value
+	}
+	if target.Parameters == nil {
+		info.OperationParameters["partitionBy"] = jsonOf(append([]string{}, target.PartitionBy...))
+	}
+	if info.Operation == "WRITE" {
+		info.OperationParameters["mode"] = map[format.Mode]string{
+			format.ErrorIfExists: "ErrorIfExists", format.Append: "Append", format.Overwrite: "Overwrite", format.Ignore: "Ignore",
+		}[target.Mode]
+	}
+	for key, n := range metrics {
+		if key != "numRemovedFiles" || w.overwrite {
+			info.OperationMetrics[key] = strconv.FormatInt(n, 10)
+		}
+	}
+	return info
+}
