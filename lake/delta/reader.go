@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
-
 	"tarn/dataframe/fault"
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
@@ -113,12 +111,12 @@ func (r *Reader) member(file *File) (format.Member, error) {
 	}
 	member := format.Member{File: format.FileAt(at, file.Size, time.UnixMilli(file.ModificationTime))}
 	if file.DeletionVector != nil {
-		member.Deleted = func(ctx context.Context) (*roaring64.Bitmap, error) {
+		member.Deleted = func(ctx context.Context) (func(row int64) bool, error) {
 			rows, err := file.DeletionVector.load(ctx, folder)
-			if err != nil && ctx.Err() == nil {
-				err = fault.Spark.New("DELTA_DELETION_VECTOR_CHECKSUM_MISMATCH", "The deletion vector of %s cannot be read: %w.", at, err)
+			if err != nil {
+				return nil, fault.Spark.New("DELTA_DELETION_VECTOR_CHECKSUM_MISMATCH", "The deletion vector of %s cannot be read: %w.", at, err)
 			}
-			return rows, err
+			return func(row int64) bool { return rows.Contains(uint64(row)) }, nil
 		}
 	}
 	return member, nil

@@ -18,6 +18,9 @@ import (
 	"tarn/lake/store"
 )
 
+// fileBytes is about the most that one data file holds.
+const fileBytes = 256 << 20
+
 // Target describes a write.
 type Target struct {
 	Folder store.Path
@@ -80,7 +83,7 @@ func (l *Log) Save(ctx context.Context, target Target, run func(table.Sink) erro
 	rowsIn, physical := newConformer(target.Schema, w.layout)
 	files, err := format.NewSink(format.Target{
 		Format: parquet.Format{}, Folder: l.folder, Schema: physical, PartitionBy: physical.Select(w.layout.partitions).Names(),
-		Options: target.Options, Settings: target.Settings,
+		Options: target.Options, Settings: target.Settings, FileBytes: fileBytes,
 	})
 	if err != nil {
 		return 0, err
@@ -90,7 +93,7 @@ func (l *Log) Save(ctx context.Context, target Target, run func(table.Sink) erro
 		err = w.commit(ctx, files.Files())
 	}
 	if err != nil && !w.maybePublished {
-		if leftover := files.Discard(context.WithoutCancel(ctx)); leftover != nil {
+		if leftover := files.Discard(ctx); leftover != nil {
 			err = errors.Join(err, leftover)
 		}
 	}
@@ -215,8 +218,7 @@ func (w *write) actions(written []format.Written) ([]action, error) {
 }
 
 func (w *write) add(written format.Written, modified int64) (*File, error) {
-	relative, _ := written.Path.Within(w.log.folder)
-	file := &File{Path: escape(relative), PartitionValues: map[string]*string{}, Size: written.Size, ModificationTime: modified, DataChange: true}
+	file := &File{Path: escape(written.Relative), PartitionValues: map[string]*string{}, Size: written.Size, ModificationTime: modified, DataChange: true}
 	var err error
 	for i, field := range w.layout.physical(w.layout.logical.Select(w.layout.partitions)) {
 		if file.PartitionValues[field.Name], err = partitionText(written.Partition[i]); err != nil {

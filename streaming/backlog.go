@@ -1,0 +1,87 @@
+package streaming
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/lake/store"
+)
+
+// backlogKey is the setting that bounds how long a batch read waits for a query.
+const backlogKey = "spark.tarn.streaming.backlogTimeout"
+
+// AwaitFolder comes before a batch read of a folder. It waits until the queries
+// that write there have taken in the input that had already arrived, so that a
+// notebook run from top to bottom sees whole results. It says so if one is
+// still behind, and fails if one has failed and nobody has been told.
+func (m *Manager) AwaitFolder(ctx context.Context, folder store.Path, settings *types.Settings) error {
+	return m.awaitBacklog(ctx, writesTo(folder), settings)
+}
+
+// AwaitSink is AwaitFolder for the query that writes to a sink.
+func (m *Manager) AwaitSink(ctx context.Context, sink Sink, settings *types.Settings) error {
+	return m.awaitBacklog(ctx, func(q *Query) bool { return q.Sink == sink }, settings)
+}
+
+func writesTo(folder store.Path) func(*Query) bool {
+	return func(q *Query) bool {
+		sink, ok := q.Sink.(inFolder)
+		return ok && sink.Folder().SameAs(folder)
+	}
+}
+
+func (m *Manager) awaitBacklog(ctx context.Context, wanted func(*Query) bool, settings *types.Settings) error {
+	// A query that joins with a table must not wait for itself.
+	if ctx.Value(insideQuery{}) != nil {
+		return nil
+	}
+	queries := upstreamFirst(m.all(), wanted, map[*Query]bool{})
+	if len(queries) == 0 {
+		return nil
+	}
+	limit := 2 * time.Minute
+	if text, set := settings.Conf[backlogKey]; set {
+		var ok bool
+		if limit, ok = ParseDuration(text, time.Second); !ok {
+			return table.BadOption(backlogKey, text, "a time such as 30s")
+		}
+	}
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for _, q := range queries {
+		caughtUp, _ := q.catchUp(bounded, false)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := q.unnoticedFailure(); err != nil {
+			return err
+		}
+		if !caughtUp && limit > 0 {
+			settings.Notice(fmt.Sprintf("The streaming query %s has input still to process, so this result may lack rows. processAllAvailable() waits for them.", q.label()))
+		}
+	}
+	return nil
+}
+
+// upstreamFirst returns the wanted queries that are active or have an unnoticed
+// failure, each after those that write what it reads.
+func upstreamFirst(all []*Query, wanted func(*Query) bool, seen map[*Query]bool) (ordered []*Query) {
+	for _, q := range all {
+		var matters bool
+		q.update(func() { matters = q.IsActive() || q.failure != nil && !q.noticed })
+		if !matters || seen[q] || !wanted(q) {
+			continue
+		}
+		seen[q] = true
+		for _, input := range q.inputs {
+			if source, ok := input.Source.(inFolder); ok {
+				ordered = append(ordered, upstreamFirst(all, writesTo(source.Folder()), seen)...)
+			}
+		}
+		ordered = append(ordered, q)
+	}
+	return ordered
+}

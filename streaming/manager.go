@@ -1,0 +1,233 @@
+package streaming
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"tarn/dataframe/fault"
+)
+
+// Manager holds the queries of all the Spark sessions in a process. Its zero value is ready.
+type Manager struct {
+	// starting makes starts take turns, so that two cannot claim one name or checkpoint.
+	starting sync.Mutex
+
+	mu sync.Mutex
+	// queries holds the active queries, and the last that have ended, oldest first.
+	queries []*Query
+	// terminated is each owner's query that AwaitAnyTermination reports.
+	terminated map[any]*Query
+	// someEnded is closed and replaced whenever a query ends.
+	someEnded chan struct{}
+}
+
+// keptEnded is how many ended queries can still be asked about.
+const keptEnded = 1000
+
+// insideQuery marks the context of a query's own work.
+type insideQuery struct{}
+
+// Start checks a query, opens its sources and its sink, and runs it in the
+// background. As in Spark, it first stops an earlier run on the same checkpoint.
+func (m *Manager) Start(ctx context.Context, spec Spec) (*Query, error) {
+	analyzed, err := spec.Planner.Analyze(ctx, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	q := &Query{
+		Spec: spec, RunID: uuid.NewString(), wake: make(chan struct{}, 1), ended: make(chan struct{}),
+		status: Status{Message: "Initializing sources"},
+	}
+	if q.inputs, err = checkPlan(analyzed.Root, spec.Mode); err != nil {
+		return nil, err
+	}
+	if err := q.checkFolders(); err != nil {
+		return nil, err
+	}
+	m.starting.Lock()
+	defer m.starting.Unlock()
+	if err := m.makeWay(q); err != nil {
+		return nil, err
+	}
+	// The query outlives the request that started it, but an interrupt still ends a slow start.
+	running, cancel := context.WithCancel(context.WithValue(context.Background(), insideQuery{}, q))
+	q.cancel = cancel
+	detach := context.AfterFunc(ctx, cancel)
+	l, err := q.open(running, Run{Schema: analyzed.Schema, Mode: spec.Mode})
+	if detach(); err != nil {
+		cancel()
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.queries = append(m.queries, q)
+	go func() {
+		err := l.run(running)
+		if running.Err() != nil {
+			err = nil
+		}
+		cancel()
+		l.checkpoint.release()
+		m.end(q, err)
+	}()
+	return q, nil
+}
+
+// checkFolders refuses a query that would feed on its own output by accident.
+func (q *Query) checkFolders() error {
+	sink, ok := q.Sink.(inFolder)
+	if !ok {
+		return nil
+	}
+	for _, input := range q.inputs {
+		if source, ok := input.Source.(inFolder); ok && source.Folder().Name != sink.Folder().Name && source.Folder().SameAs(sink.Folder()) {
+			return fault.Analysis.New("STREAMING_SOURCE_IS_SINK",
+				"The stream reads %s and writes %s, which are one folder here: this disk ignores case, or one is a link to the other. "+
+					"The query would read its own output without end. Give the output another name.", source.Folder(), sink.Folder())
+		}
+	}
+	return nil
+}
+
+func (m *Manager) makeWay(q *Query) error {
+	var replaced []*Query
+	for _, other := range m.all() {
+		switch {
+		case !q.Checkpoint.IsZero() && !other.Checkpoint.IsZero() && q.Checkpoint.SameAs(other.Checkpoint):
+			replaced = append(replaced, other)
+		case q.Name != "" && q.Name == other.Name && q.Owner == other.Owner && other.IsActive():
+			return fault.IllegalArgument.New("", "Cannot start query with name %s as a query with that name is already active in this SparkSession. Stop that one first.", q.Name)
+		}
+	}
+	for _, other := range replaced {
+		other.Stop()
+		// The new run answers for the checkpoint from here on.
+		_ = other.Exception()
+	}
+	return nil
+}
+
+// open takes the checkpoint, and readies the sources and the sink.
+func (q *Query) open(ctx context.Context, run Run) (_ *loop, err error) {
+	l := &loop{query: q}
+	if l.checkpoint, l.at, err = openCheckpoint(ctx, q.Checkpoint, len(q.inputs)); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			l.checkpoint.release()
+		}
+	}()
+	defer fault.Recover(&err)
+	batch, logged := l.at.logged()
+	q.ID, run.QueryID, run.Logged = l.checkpoint.id, l.checkpoint.id, batch
+	for i, input := range q.inputs {
+		feed, err := input.Open(ctx, Opening{l.checkpoint.sourceFolder(i), logged[i], q.nudge})
+		if err != nil {
+			return nil, err
+		}
+		l.feeds = append(l.feeds, feed)
+	}
+	if err := q.Sink.Start(ctx, run); err != nil {
+		return nil, err
+	}
+	return l, l.checkpoint.establish(ctx)
+}
+
+func (m *Manager) end(q *Query, cause error) {
+	q.update(func() {
+		if q.status = (Status{Message: "Stopped"}); cause != nil {
+			q.status.Message = "Terminated with exception: " + cause.Error()
+			q.failure = fault.Streaming.New("STREAM_FAILED", "Query [id = %s, runId = %s] terminated with exception: %w", q.ID, q.RunID, cause)
+		}
+	})
+	if cause != nil {
+		q.Notify(fmt.Sprintf("The streaming query %s failed: %v", q.label(), cause))
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	close(q.ended)
+	if m.terminated == nil {
+		m.terminated = map[any]*Query{}
+	}
+	// A failure is not hidden by a later query that ends well.
+	if m.terminated[q.Owner] == nil || cause != nil {
+		m.terminated[q.Owner] = q
+	}
+	if m.someEnded != nil {
+		close(m.someEnded)
+		m.someEnded = nil
+	}
+	if len(m.queries) > keptEnded {
+		oldest := slices.IndexFunc(m.queries, func(q *Query) bool { return !q.IsActive() })
+		m.queries = slices.Delete(m.queries, oldest, oldest+1)
+	}
+}
+
+func (q *Query) label() string { return cmp.Or(q.Name, q.ID) }
+
+func (m *Manager) all() []*Query {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.queries)
+}
+
+// Active returns an owner's running queries, oldest first.
+func (m *Manager) Active(owner any) []*Query {
+	return slices.DeleteFunc(m.all(), func(q *Query) bool { return q.Owner != owner || !q.IsActive() })
+}
+
+// Find returns one run of an owner's query, which may have ended, or nil.
+func (m *Manager) Find(owner any, runID string) *Query {
+	for _, q := range m.all() {
+		if q.Owner == owner && q.RunID == runID {
+			return q
+		}
+	}
+	return nil
+}
+
+// AwaitAnyTermination waits until one of an owner's queries has ended since
+// ResetTerminated, and returns its failure.
+func (m *Manager) AwaitAnyTermination(ctx context.Context, owner any) error {
+	for {
+		m.mu.Lock()
+		if m.someEnded == nil {
+			m.someEnded = make(chan struct{})
+		}
+		q, someEnded := m.terminated[owner], m.someEnded
+		m.mu.Unlock()
+		if q != nil {
+			return q.Exception()
+		}
+		select {
+		case <-someEnded:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// ResetTerminated makes AwaitAnyTermination forget the queries that have ended.
+func (m *Manager) ResetTerminated(owner any) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.terminated, owner)
+}
+
+// Release stops an owner's queries and forgets them.
+func (m *Manager) Release(owner any) {
+	for _, q := range m.Active(owner) {
+		q.Stop()
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.terminated, owner)
+	m.queries = slices.DeleteFunc(m.queries, func(q *Query) bool { return q.Owner == owner && !q.IsActive() })
+}

@@ -1,0 +1,123 @@
+package streaming
+
+import (
+	"time"
+)
+
+// Status is what a query is doing now.
+type Status struct {
+	Message         string `json:"message"`
+	IsDataAvailable bool   `json:"isDataAvailable"`
+	IsTriggerActive bool   `json:"isTriggerActive"`
+}
+
+// Progress is what one batch did. Its JSON is Spark's StreamingQueryProgress.
+type Progress struct {
+	ID            string  `json:"id"`
+	RunID         string  `json:"runId"`
+	Name          *string `json:"name"`
+	Timestamp     string  `json:"timestamp"`
+	BatchID       int64   `json:"batchId"`
+	BatchDuration int64   `json:"batchDuration"`
+	Rates
+	DurationMs     map[string]int64 `json:"durationMs"`
+	StateOperators []StateProgress  `json:"stateOperators"`
+	Sources        []SourceProgress `json:"sources"`
+	Sink           SinkProgress     `json:"sink"`
+}
+
+// Rates counts a batch's input, against the time since the trigger before and against the batch's own.
+type Rates struct {
+	NumInputRows           int64   `json:"numInputRows"`
+	InputRowsPerSecond     float64 `json:"inputRowsPerSecond"`
+	ProcessedRowsPerSecond float64 `json:"processedRowsPerSecond"`
+}
+
+// StateProgress is what one stateful step holds.
+type StateProgress struct{}
+
+// SourceProgress is what one source gave to a batch.
+type SourceProgress struct {
+	Description  string `json:"description"`
+	StartOffset  Offset `json:"startOffset"`
+	EndOffset    Offset `json:"endOffset"`
+	LatestOffset Offset `json:"latestOffset"`
+	Rates
+}
+
+// SinkProgress is what the sink took.
+type SinkProgress struct {
+	Description   string `json:"description"`
+	NumOutputRows int64  `json:"numOutputRows"`
+}
+
+// JSON returns the form that PySpark parses.
+func (p *Progress) JSON() string { return jsonOf(p) }
+
+// MarshalJSON writes the offset as the JSON that it is.
+func (o Offset) MarshalJSON() ([]byte, error) {
+	if o == "" {
+		return []byte("null"), nil
+	}
+	return []byte(o), nil
+}
+
+// keptProgress is Spark's spark.sql.streaming.numRecentProgressUpdates.
+const keptProgress = 100
+
+// meter measures one trigger.
+type meter struct {
+	began, lapBegan time.Time
+	// sincePrevious is the time from the trigger before to this one, or 0 for the first.
+	sincePrevious time.Duration
+	durations     map[string]int64
+	read          []int64
+	written       int64
+}
+
+func newMeter(previous *meter, sources int) *meter {
+	now := time.Now()
+	m := &meter{began: now, lapBegan: now, durations: map[string]int64{}, read: make([]int64, sources)}
+	if previous != nil {
+		m.sincePrevious = now.Sub(previous.began)
+	}
+	return m
+}
+
+// lap records the time since the last lap under one of Spark's names.
+func (m *meter) lap(step string) {
+	now := time.Now()
+	m.durations[step], m.lapBegan = now.Sub(m.lapBegan).Milliseconds(), now
+}
+
+func (m *meter) rates(rows int64, took time.Duration) Rates {
+	rates := Rates{NumInputRows: rows}
+	if took > 0 {
+		rates.ProcessedRowsPerSecond = float64(rows) / took.Seconds()
+	}
+	if m.sincePrevious > 0 {
+		rates.InputRowsPerSecond = float64(rows) / m.sincePrevious.Seconds()
+	}
+	return rates
+}
+
+// progress describes the trigger that m measured, which ran up to ends.
+func (l *loop) progress(m *meter, ends []Offset) *Progress {
+	q, took := l.query, time.Since(m.began)
+	m.durations["triggerExecution"] = took.Milliseconds()
+	p := &Progress{
+		ID: q.ID, RunID: q.RunID, Timestamp: m.began.UTC().Format("2006-01-02T15:04:05.000Z"), BatchID: l.at.next,
+		BatchDuration: took.Milliseconds(), DurationMs: m.durations, StateOperators: []StateProgress{},
+		Sink: SinkProgress{q.Sink.Description(), m.written},
+	}
+	if q.Name != "" {
+		p.Name = &q.Name
+	}
+	var rows int64
+	for i, input := range q.inputs {
+		p.Sources = append(p.Sources, SourceProgress{input.Description(), l.at.done[i], ends[i], l.newest[i], m.rates(m.read[i], took)})
+		rows += m.read[i]
+	}
+	p.Rates = m.rates(rows, took)
+	return p
+}

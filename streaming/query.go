@@ -1,0 +1,197 @@
+// Package streaming runs queries over streams, one micro-batch at a time and
+// exactly once. A Manager starts a Query, whose loop logs each batch's offsets,
+// runs it from its Sources into a Sink, and logs the commit. Start at Manager,
+// then read loop.go.
+package streaming
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"tarn/dataframe/plan"
+	"tarn/dataframe/table"
+	"tarn/lake/store"
+)
+
+// Spec describes a query to start.
+type Spec struct {
+	// Name may be empty. No two active queries of one Owner share a name.
+	Name string
+	// Owner is the Spark session, which the package only compares.
+	Owner   any
+	Planner Planner
+	Sink    Sink
+	Mode    OutputMode
+	Trigger Trigger
+	// Checkpoint is zero for a query that cannot be resumed.
+	Checkpoint store.Path
+	// Notify shows a line under the cell that started the query.
+	Notify func(line string)
+}
+
+// Planner is a query whose names are already bound, in a session of its own.
+type Planner interface {
+	// Analyze returns the plan for a batch, with the same Inputs every time. The
+	// batch's time and random seeds are constants of the plan.
+	Analyze(ctx context.Context, batchTime time.Time) (*plan.Query, error)
+	// Write optimizes and runs what Analyze last returned, with tables in place of its Inputs.
+	Write(ctx context.Context, node plan.Node, sink table.Sink) error
+}
+
+// Query is one run of a streaming query. It is safe for concurrent use.
+type Query struct {
+	Spec
+	// ID stays with the checkpoint, and RunID is new at each start.
+	ID, RunID string
+
+	inputs []*Input
+	cancel context.CancelFunc
+	wake   chan struct{}
+	// ended is closed once the loop has let go of everything.
+	ended chan struct{}
+
+	mu       sync.Mutex
+	status   Status
+	recent   []*Progress
+	lastPlan plan.Node
+	waiters  []*waiter
+	failure  error
+	// noticed says that someone has been given failure.
+	noticed bool
+}
+
+// IsActive reports whether the query is still running.
+func (q *Query) IsActive() bool {
+	select {
+	case <-q.ended:
+		return false
+	default:
+		return true
+	}
+}
+
+// Status returns what the query is doing.
+func (q *Query) Status() Status {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.status
+}
+
+// RecentProgress returns the reports of the last batches, oldest first.
+func (q *Query) RecentProgress() []*Progress {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return slices.Clone(q.recent)
+}
+
+// LastPlan returns the plan of the last batch, or nil if none has run.
+func (q *Query) LastPlan() plan.Node {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.lastPlan
+}
+
+// Exception returns why the query failed, or nil.
+func (q *Query) Exception() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.noticed = q.failure != nil
+	return q.failure
+}
+
+// unnoticedFailure is Exception, if nobody has been given that yet.
+func (q *Query) unnoticedFailure() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.noticed {
+		return nil
+	}
+	q.noticed = q.failure != nil
+	return q.failure
+}
+
+// Stop ends the query and waits for that. A batch that it cuts short is run again by the next start.
+func (q *Query) Stop() {
+	q.cancel()
+	<-q.ended
+}
+
+// AwaitTermination waits for the query to end, and returns its failure. If ctx
+// ends first, the query runs on.
+func (q *Query) AwaitTermination(ctx context.Context) error {
+	select {
+	case <-q.ended:
+		return q.Exception()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// ProcessAllAvailable waits until the sink has all the input that has arrived so far.
+func (q *Query) ProcessAllAvailable(ctx context.Context) error {
+	if _, err := q.catchUp(ctx, true); err != nil {
+		return err
+	}
+	return q.Exception()
+}
+
+// waiter is someone waiting for the query to catch up.
+type waiter struct {
+	// patient waits for timed triggers too.
+	patient bool
+	// goals are the sources' newest offsets when the loop first saw the waiter. Only the loop uses them.
+	goals []Offset
+	// answer gets whether the goals were reached.
+	answer chan bool
+}
+
+// catchUp reports whether the query took in what had arrived, or has ended.
+func (q *Query) catchUp(ctx context.Context, patient bool) (bool, error) {
+	w := &waiter{patient: patient, answer: make(chan bool, 1)}
+	q.mu.Lock()
+	q.waiters = append(q.waiters, w)
+	q.mu.Unlock()
+	defer q.forget(w)
+	q.nudge()
+	select {
+	case reached := <-w.answer:
+		return reached, nil
+	case <-q.ended:
+		return true, nil
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+}
+
+func (q *Query) forget(w *waiter) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.waiters = slices.DeleteFunc(q.waiters, func(other *waiter) bool { return other == w })
+}
+
+func (q *Query) waiting() []*waiter {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return slices.Clone(q.waiters)
+}
+
+func (q *Query) nudge() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (q *Query) update(change func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	change()
+}
+
+func (q *Query) setStatus(status Status) { q.update(func() { q.status = status }) }
+
+func (q *Query) report(progress *Progress) {
+	q.update(func() { q.recent = append(q.recent[max(0, len(q.recent)+1-keptProgress):], progress) })
+}
