@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tarn/dataframe/coerce"
+	"tarn/dataframe/decimal"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
@@ -97,7 +98,7 @@ func (c *Call) needsNoCast(s *Scalar) bool {
 // Optional lets a call leave out the last len(defaults) of its count arguments.
 // The binder and its kernel see all of them. As in Spark, the generated name
 // shows the defaults: round(a) is "round(a, 0)". A default is a string, an
-// integer or a boolean.
+// integer, a decimal or a boolean.
 func Optional(count int, bind Binder, defaults ...*vector.Vector) Binder {
 	return func(c *Call) (*Scalar, error) {
 		if err := c.Arity(count-len(defaults), count); err != nil {
@@ -133,6 +134,8 @@ func defaultText(value *vector.Vector) string {
 		return fmt.Sprint(vector.Get[bool](value, 0))
 	case value.Type.IsIntegral():
 		return fmt.Sprint(value.Int(0))
+	case value.Type.Kind == types.KindDecimal:
+		return string(decimal.Append(nil, vector.Get[vector.Decimal](value, 0), value.Type.Scale))
 	default:
 		return value.Str(0)
 	}

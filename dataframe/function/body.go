@@ -55,6 +55,24 @@ func Chain(first Body, middle *types.Type, second Body) Body {
 	}}
 }
 
+// Rearrange returns a body that hands b only the arguments at these places, in this order.
+func Rearrange(b Body, places ...int) Body {
+	inner := b.Kernel
+	b.Kernel = func(result *types.Type) Kernel {
+		kernel, args := inner(result), make([]*vector.Vector, len(places))
+		var next Input
+		return func(in *Input) (*vector.Vector, error) {
+			for i, place := range places {
+				args[i] = in.Args[place]
+			}
+			next = *in
+			next.Args = args
+			return kernel(&next)
+		}
+	}
+	return b
+}
+
 // Body returns the code of a bound function, to be used in another.
 func (s *Scalar) Body() Body {
 	return Body{Nullable: s.Nullable, SeesNulls: !s.Strict, Kernel: func(*types.Type) Kernel { return s.NewKernel() }}
@@ -286,6 +304,11 @@ func Whole(f func(in *Input, result *types.Type) (*vector.Vector, error)) Body {
 	return Body{Kernel: func(result *types.Type) Kernel {
 		return func(in *Input) (*vector.Vector, error) { return f(in, result) }
 	}}
+}
+
+// Constant is the body that gives a one-row value on the heap for every row.
+func Constant(value *vector.Vector) Body {
+	return Whole(func(in *Input, _ *types.Type) (*vector.Vector, error) { return in.Mem.Constant(value, in.Len), nil })
 }
 
 // Result returns a fixed-width vector of in.Len rows for the kernel to fill,

@@ -3,6 +3,8 @@ package builtin
 import (
 	"tarn/dataframe/function"
 	"tarn/dataframe/function/aggregate"
+	"tarn/dataframe/function/datetime"
+	"tarn/dataframe/function/numeric"
 	"tarn/dataframe/function/operator"
 	"tarn/dataframe/function/window"
 )
@@ -18,6 +20,8 @@ func Families() []Family {
 	return []Family{
 		// Operators and numbers.
 		{"Operators", operator.Definitions()},
+		{"Mathematics", numeric.Definitions()},
+		{"Dates and times", datetime.Definitions()},
 
 		// Text and binary data.
 

@@ -76,17 +76,7 @@ func (o operation) ordered(first int, result *types.Type, body function.Body, a,
 	if first == 0 {
 		return o.Scalar(result, body, a, b)
 	}
-	swapped := body
-	swapped.Kernel = func(result *types.Type) function.Kernel {
-		kernel, args := body.Kernel(result), make([]*vector.Vector, 2)
-		var next function.Input
-		return func(in *function.Input) (*vector.Vector, error) {
-			next, args[0], args[1] = *in, in.Args[1], in.Args[0]
-			next.Args = args
-			return kernel(&next)
-		}
-	}
-	return o.Scalar(result, swapped, b, a)
+	return o.Scalar(result, function.Rearrange(body, 1, 0), b, a)
 }
 
 func (o operation) direction() int32 {
