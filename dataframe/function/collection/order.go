@@ -189,7 +189,7 @@ func bindShuffle(c *function.Call) (*function.Scalar, error) {
 		source := random.NewTwister(seed)
 		return reordering(func(order []int32, _ *vector.Vector, _ []*vector.Vector, _ int) {
 			// Spark's inside-out shuffle, so that a seed gives the same order.
-			for i := 1; i < len(order); i++ {
+			for i := range order {
 				j := source.Below(int32(i + 1))
 				order[i], order[j] = order[j], order[i]
 			}

@@ -1,0 +1,163 @@
+// Package urls holds the functions of URLs. They follow java.net.URI, which
+// refuses more than net/url does and decodes nothing. Start at Definitions.
+package urls
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/function"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+// Definitions returns the family's functions.
+func Definitions() []function.Definition {
+	str := types.String
+	return []function.Definition{
+		function.Define("url_encode", "str", "The string as the value of a form field.", function.Fixed(str, function.Unary(encode).OrNull(), str)),
+		function.Define("url_decode", "str", "Reverses url_encode.", function.Fixed(str, function.UnaryErr(decode).OrNull(), str)),
+		function.Define("try_url_decode", "str", "url_decode, with NULL for a malformed string.", function.Fixed(str, function.UnaryErr(tryDecode).OrNull(), str)),
+		function.Define("parse_url", "url, partToExtract[, key]",
+			"The PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, QUERY or REF of a URL, or one value of its query.", bindParse(false)),
+		function.Define("try_parse_url", "url, partToExtract[, key]", "parse_url, with NULL for a malformed URL.", bindParse(true)),
+	}
+}
+
+// javaEscapes are the two characters on which Java's encoder and Go's differ.
+var javaEscapes = strings.NewReplacer("%2A", "*", "~", "%7E")
+
+func encode(s string) string { return javaEscapes.Replace(url.QueryEscape(s)) }
+
+func decode(s string) (string, error) {
+	decoded, err := url.QueryUnescape(s)
+	if err != nil {
+		return "", fault.IllegalArgument.New("CANNOT_DECODE_URL", "Cannot decode %.200q: each %% needs two hexadecimal digits. try_url_decode gives NULL instead.", s)
+	}
+	return unicode.UTF8.NewDecoder().String(decoded)
+}
+
+func tryDecode(s string) (string, error) {
+	decoded, err := decode(s)
+	if err != nil {
+		return "", function.ErrNull
+	}
+	return decoded, nil
+}
+
+func bindParse(try bool) function.Binder {
+	return func(c *function.Call) (*function.Scalar, error) {
+		if err := c.Arity(2, 3); err != nil {
+			return nil, err
+		}
+		strict := c.Settings.ANSI && !try
+		return c.Bind(types.String, function.Rows(func(out *vector.Vector, args []*vector.Vector, row int) error {
+			name := args[1].Str(row)
+			if len(args) == 3 && name != "QUERY" {
+				return function.ErrNull
+			}
+			u, ok := parse(args[0].Str(row))
+			if !ok && strict {
+				return fault.IllegalArgument.New("INVALID_URL", "%.200q is not a URL. try_parse_url gives NULL instead.", args[0].Str(row))
+			}
+			found := u.part(name)
+			if len(args) == 3 && found.present {
+				found = queryValue(found.text, args[2].Str(row))
+			}
+			if !ok || !found.present {
+				return function.ErrNull
+			}
+			out.AppendString(found.text)
+			return nil
+		}).OrNull(), []*types.Type{types.String, types.String, types.String}[:len(c.Args)]...)
+	}
+}
+
+// part is a piece of a URL. One that is absent differs from one that is empty.
+type part struct {
+	text    string
+	present bool
+}
+
+func queryValue(query, key string) part {
+	for pair := range strings.SplitSeq(query, "&") {
+		if value, ok := strings.CutPrefix(pair, key+"="); ok {
+			return part{value, true}
+		}
+	}
+	return part{}
+}
+
+type uri struct{ scheme, authority, file, path, query, fragment part }
+
+const label = `[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?`
+
+var (
+	schemeSyntax = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*$`)
+	// An authority that does not fit is still valid, but has no host or user.
+	serverSyntax = regexp.MustCompile(`^(?:([^@]*)@)?(\[[0-9a-fA-F:.]+(?:%\w+)?\]|\d{1,3}(?:\.\d{1,3}){3}|` +
+		label + `\.?|(?:` + label + `\.)+[a-zA-Z](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?\.?)(?::\d*)?$`)
+)
+
+func hasOnlyURLCharacters(s string) bool {
+	_, err := url.PathUnescape(s)
+	return err == nil && !strings.ContainsFunc(s, func(r rune) bool {
+		return r <= ' ' || r >= 0x7f && r <= 0xa0 || strings.ContainsRune("\"<>\\^`{|}\u2028\u2029\u3000", r)
+	})
+}
+
+func parse(s string) (u uri, ok bool) {
+	ok = hasOnlyURLCharacters(s) && strings.Count(s, "#") <= 1
+	s, u.fragment.text, u.fragment.present = strings.Cut(s, "#")
+	if end := strings.IndexAny(s, ":/?"); end >= 0 && s[end] == ':' {
+		u.scheme, s = part{s[:end], true}, s[end+1:]
+		if ok = ok && s != "" && schemeSyntax.MatchString(u.scheme.text); !strings.HasPrefix(s, "/") {
+			return u, ok
+		}
+	}
+	if rest, found := strings.CutPrefix(s, "//"); found {
+		end := strings.IndexAny(rest, "/?")
+		if end < 0 {
+			end = len(rest)
+		}
+		u.authority, s = part{rest[:end], end > 0}, rest[end:]
+		ok = ok && rest != "" && (!strings.ContainsAny(rest[:end], "[]") || serverSyntax.MatchString(rest[:end]))
+	}
+	u.file, u.path.present = part{s, true}, true
+	u.path.text, u.query.text, u.query.present = strings.Cut(s, "?")
+	return u, ok && !strings.ContainsAny(u.path.text, "[]")
+}
+
+func (u uri) part(name string) part {
+	switch name {
+	case "PROTOCOL":
+		return u.scheme
+	case "AUTHORITY":
+		return u.authority
+	case "USERINFO":
+		return u.server(1)
+	case "HOST":
+		return u.server(2)
+	case "FILE":
+		return u.file
+	case "PATH":
+		return u.path
+	case "QUERY":
+		return u.query
+	case "REF":
+		return u.fragment
+	}
+	return part{}
+}
+
+func (u uri) server(group int) part {
+	match := serverSyntax.FindStringSubmatchIndex(u.authority.text)
+	if match == nil || match[2*group] < 0 {
+		return part{}
+	}
+	return part{u.authority.text[match[2*group]:match[2*group+1]], true}
+}
