@@ -65,7 +65,9 @@ func (l list) all(yield func(element) bool) {
 	}
 }
 
-func (l list) hasNull() bool { return l.items.Nulls != nil && slices.Contains(l.items.Nulls[l.start:l.end], true) }
+func (l list) hasNull() bool {
+	return l.items.Nulls != nil && slices.Contains(l.items.Nulls[l.start:l.end], true)
+}
 
 // compare is vector.Compare, with a short way for the commonest types.
 func compare(a, b element) int {

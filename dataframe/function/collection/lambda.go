@@ -48,7 +48,9 @@ func subjectOf(c *function.Call, count int, family *types.Type) (*types.Type, er
 	return argumentOf(c, 0, family)
 }
 
-func elementOf(t *types.Type) function.Arg { return function.Arg{Type: t.Elem, Nullable: t.ElemNullable} }
+func elementOf(t *types.Type) function.Arg {
+	return function.Arg{Type: t.Elem, Nullable: t.ElemNullable}
+}
 
 // bindLambda types the parameters of argument i and describes its body, which
 // must be of the wanted type unless that is nil. A plain value in a lambda's

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"tarn/dataframe/cast"
 	"tarn/dataframe/calendar"
+	"tarn/dataframe/cast"
 	"tarn/dataframe/coerce"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/function"

@@ -44,7 +44,9 @@ func murmurFinish(hash uint32, length int) uint64 {
 	return uint64(hash ^ hash>>16)
 }
 
-func murmurWord(value uint32, seed uint64) uint64 { return murmurFinish(murmurMix(uint32(seed), value), 4) }
+func murmurWord(value uint32, seed uint64) uint64 {
+	return murmurFinish(murmurMix(uint32(seed), value), 4)
+}
 
 func murmurLong(value, seed uint64) uint64 {
 	return murmurFinish(murmurMix(murmurMix(uint32(seed), uint32(value)), uint32(value>>32)), 8)

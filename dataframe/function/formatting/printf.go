@@ -162,7 +162,9 @@ func floatAt(v *vector.Vector, row int) float64 {
 	return vector.Get[float64](v, row)
 }
 
-func decimalNumeral(d vector.Decimal, scale int) numeral { return parseNumeral(string(decimal.Append(nil, d, scale))) }
+func decimalNumeral(d vector.Decimal, scale int) numeral {
+	return parseNumeral(string(decimal.Append(nil, d, scale)))
+}
 
 func (s *specifier) cut(text string) string {
 	if s.precision < 0 {

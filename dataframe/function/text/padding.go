@@ -30,7 +30,9 @@ func trimSpaces(trim func(s, set string) string) function.Binder {
 }
 
 func bindTrim(side string, trim func(s, set string) string) function.Binder {
-	name := func(c *function.Call) string { return fmt.Sprintf("TRIM(%s %s FROM %s)", side, c.Args[0].Text, c.Args[1].Text) }
+	name := func(c *function.Call) string {
+		return fmt.Sprintf("TRIM(%s %s FROM %s)", side, c.Args[0].Text, c.Args[1].Text)
+	}
 	body := function.Binary(func(set, s string) string { return trim(s, set) })
 	return function.Overloads(trimSpaces(trim), function.Named(name, function.Fixed(types.String, body, types.String, types.String)))
 }

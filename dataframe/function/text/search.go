@@ -12,7 +12,9 @@ import (
 func searchFunctions() []function.Definition {
 	str, n := types.String, types.Int
 	test := func(f func(s, part string) bool) function.Binder {
-		return stringOrBinary(func(t *types.Type, _ unit) function.Binder { return function.Fixed(types.Boolean, function.Binary(f), t, t) })
+		return stringOrBinary(func(t *types.Type, _ unit) function.Binder {
+			return function.Fixed(types.Boolean, function.Binary(f), t, t)
+		})
 	}
 	return []function.Definition{
 		function.Define("contains", "left, right", "Whether left holds right.", test(strings.Contains)),
