@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"tarn/dataframe/calendar"
+	"tarn/dataframe/cast"
 	"tarn/dataframe/decimal"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/syntax"
@@ -205,30 +206,11 @@ func (p *parser) typedLiteral() *syntax.Literal {
 
 // datetime returns nil if text is not of type t.
 func (p *parser) datetime(t *types.Type, text string) *vector.Vector {
-	zone := calendar.NewZone(p.settings.Zone)
-	var epoch int64
-	if t.Kind == types.KindTimestamp {
-		epoch = zone.Local(0)
+	if special := cast.Special(text, t, p.settings, calendar.NewZone(p.settings.Zone)); special != nil {
+		return special
 	}
-	micros, valid := calendar.ParseSpecial(text, zone.Local(p.settings.Now.UnixMicro()), epoch)
-	switch {
-	case t.Kind == types.KindDate:
-		date := calendar.DateOf(micros)
-		if !valid {
-			date, valid = calendar.ParseDate(text)
-		}
-		if valid {
-			return vector.Of(t, date)
-		}
-	case t.Kind == types.KindTimestamp && valid:
-		micros = zone.Instant(micros)
-	case t.Kind == types.KindTimestamp:
-		micros, valid = calendar.ParseTimestamp(text, zone)
-	case !valid:
-		micros, valid = calendar.ParseLocal(text, zone)
+	if value := vector.Empty(t); cast.NewParser(t, p.settings)(value, text) {
+		return value
 	}
-	if !valid {
-		return nil
-	}
-	return vector.Of(t, micros)
+	return nil
 }

@@ -48,12 +48,8 @@ func (m *mismatch) Error() string {
 	return fmt.Sprintf("%.60q in the column %s is not a valid %s", m.text, types.Quote(m.step.Name), m.step.Type.SQL())
 }
 
-// NewDecoder returns a Decoder that gives these columns of schema.
-func (o *Options) NewDecoder(schema types.Schema, columns []int) (*Decoder, error) {
-	target, err := o.NewTarget(schema.Select(columns))
-	if err != nil {
-		return nil, err
-	}
+// NewDecoder returns a Decoder that gives these columns of schema, which are those of target.
+func (o *Options) NewDecoder(schema types.Schema, columns []int, target *codec.Target) *Decoder {
 	// As in Spark, only the columns that a query reads can make a record
 	// malformed. If it reads only the corrupt-record column, all of them can.
 	checkAll := target.Corrupt >= 0 && len(columns) == 1 || strings.EqualFold(o.Settings.Conf["spark.sql.csv.parser.columnPruning.enabled"], "false")
@@ -77,7 +73,7 @@ func (o *Options) NewDecoder(schema types.Schema, columns []int) (*Decoder, erro
 	if len(d.steps) < d.width {
 		d.width = -1
 	}
-	return d, nil
+	return d
 }
 
 func (o *Options) newParser(t *types.Type) codec.Parser {

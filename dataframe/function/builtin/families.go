@@ -6,6 +6,7 @@ import (
 	"tarn/dataframe/function/collection"
 	"tarn/dataframe/function/datetime"
 	"tarn/dataframe/function/digest"
+	"tarn/dataframe/function/document"
 	"tarn/dataframe/function/environment"
 	"tarn/dataframe/function/formatting"
 	"tarn/dataframe/function/numeric"
@@ -46,6 +47,7 @@ func Families() []Family {
 		{"Session, chance and errors", environment.Definitions()},
 
 		// Documents.
+		{"JSON and CSV", document.Definitions()},
 
 		// Over many rows.
 		{"Aggregates", aggregate.Definitions()},

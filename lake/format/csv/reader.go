@@ -171,10 +171,11 @@ func (r *reader) Split(_ context.Context, file format.File, request format.Reque
 }
 
 func (l *layout) read(w *textfile.Window, request format.Request, emit table.Emit) error {
-	decoder, err := l.dialect.NewDecoder(request.Schema, request.Columns)
+	target, err := l.dialect.NewTarget(request.Schema.Select(request.Columns))
 	if err != nil {
 		return err
 	}
+	decoder := l.dialect.NewDecoder(request.Schema, request.Columns, target)
 	rows := textfile.NewBatcher(request, emit)
 	s := l.newScanner(w)
 	for s.uncut = decoder.IgnoresFields(); s.next(); w.Consume(s.end) {
