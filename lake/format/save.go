@@ -108,10 +108,9 @@ func survey(ctx context.Context, folder store.Path) (exists, isFile bool, err er
 		if !isStaging(e) {
 			continue
 		}
-		// Until it has files, a writer may be about to take its lock.
-		begun, _ := folder.Join(e.Name, stagedFiles).Exists(ctx)
-		swapping, _ := folder.Join(e.Name, journalName).Exists(ctx)
-		if !begun && !swapping && time.Since(e.Modified) < time.Minute {
+		// While its folder is bare, a writer may be about to take its lock.
+		inside, _ := folder.Join(e.Name).List(ctx)
+		if !slices.ContainsFunc(inside, func(e store.Entry) bool { return e.Name != lockName }) && time.Since(e.Modified) < time.Minute {
 			continue
 		}
 		if err := abandon(ctx, folder, e.Name); errors.Is(err, fs.ErrExist) {

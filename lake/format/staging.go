@@ -29,8 +29,7 @@ import (
 // free undoes the swap, and whoever finds one whose lock is held waits.
 const (
 	stagingPrefix  = "_tarn_write_"
-	stagedFiles    = "new"
-	journalName    = "journal.json"
+	lockName       = "_started_lock"
 	journalVersion = 1
 )
 
@@ -54,8 +53,8 @@ type move struct {
 
 func isStaging(e store.Entry) bool { return e.IsDir && strings.HasPrefix(e.Name, stagingPrefix) }
 
-func (s *staging) fresh() store.Path          { return s.dir.Join(stagedFiles) }
-func (s *staging) journal() store.Path        { return s.dir.Join(journalName) }
+func (s *staging) fresh() store.Path          { return s.dir.Join("new") }
+func (s *staging) journal() store.Path        { return s.dir.Join("journal.json") }
 func (s *staging) old(name string) store.Path { return s.dir.Join("old", name) }
 
 func beginStaging(ctx context.Context, root store.Path) (*staging, error) {
@@ -65,7 +64,7 @@ func beginStaging(ctx context.Context, root store.Path) (*staging, error) {
 // lockStaging fails with fs.ErrExist while the writer lives.
 func lockStaging(ctx context.Context, root store.Path, name string) (_ *staging, err error) {
 	s := &staging{root: root, dir: root.Join(name)}
-	s.release, err = s.dir.Join("_started_lock").TryLock(ctx)
+	s.release, err = s.dir.Join(lockName).TryLock(ctx)
 	return s, err
 }
 

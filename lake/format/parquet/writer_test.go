@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"tarn/dataframe/calendar"
 	"tarn/dataframe/cast"
 	"tarn/dataframe/decimal"
 	"tarn/dataframe/fault"
@@ -197,10 +198,19 @@ func TestBoundsLeaveOutUnusedEntriesAndColumnsWithNaN(t *testing.T) {
 }
 
 func TestLegacyCalendar(t *testing.T) {
-	// The pairs are from Spark: a day's number when written with LEGACY, and with CORRECTED.
+	// The pairs are from Spark: a value's number when written with LEGACY, and with CORRECTED.
 	for julian, gregorian := range map[int64]int64{-719164: -719162, -354280: -354285, -141428: -141438, -141427: -141427} {
 		if dayFromJulian(julian) != gregorian || dayToJulian(gregorian) != julian {
 			t.Errorf("%d and %d gave %d and %d", julian, gregorian, dayFromJulian(julian), dayToJulian(gregorian))
+		}
+	}
+	zone, err := calendar.LoadLocation("America/Los_Angeles")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for julian, gregorian := range map[int64]int64{-62135740800e6: -62135568422e6, -12219264000e6: -12219264422e6, -2829312000e6: -2829312422e6} {
+		if r := (rebaser{zone: zone}); r.microsFromJulian(julian) != gregorian || r.microsToJulian(gregorian) != julian {
+			t.Errorf("%d and %d gave %d and %d", julian, gregorian, r.microsFromJulian(julian), r.microsToJulian(gregorian))
 		}
 	}
 	const setting = "spark.sql.parquet.datetimeRebaseModeInWrite"
