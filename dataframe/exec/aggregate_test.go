@@ -1,0 +1,101 @@
+package exec_test
+
+import (
+	"slices"
+	"testing"
+
+	"tarn/dataframe/plan"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+func (t *trial) someKeyTypes(least, most int) []*types.Type {
+	var chosen []*types.Type
+	for range least + t.IntN(most-least+1) {
+		chosen = append(chosen, oneOf(t, keyTypes()...))
+	}
+	return chosen
+}
+
+func TestAggregate(t *testing.T) {
+	eachTrial(t, 200, func(t *trial) {
+		keys := t.someKeyTypes(0, 3)
+		scan, rows := t.table(oneOf(t, 0, 5, 600), append([]*types.Type{types.Int, oneOf(t, keyTypes()...), types.Boolean}, keys...)...)
+		node := &plan.Aggregate{Input: scan, Keys: plan.PassOn(scan.Columns[4:])}
+		groups := groupBy(rows, 4, 4+len(keys))
+		if len(keys) == 0 {
+			groups = [][]row{rows}
+		}
+		want := make([]row, len(groups))
+		for g, group := range groups {
+			if len(keys) > 0 {
+				want[g] = slices.Clone(group[0][4:])
+			}
+		}
+		for range t.IntN(4) {
+			name, arg := oneOf(t, "count", "sum", "min", "max", "first", "last", "collect_list"), 2
+			if name == "sum" {
+				arg = 1
+			}
+			call := t.aggregate(name, scan.Columns[arg])
+			if call.Distinct = t.IntN(3) == 0; t.IntN(3) == 0 {
+				call.Filter = scan.Columns[3]
+			}
+			node.Calls = append(node.Calls, call)
+			for g, group := range groups {
+				group = slices.DeleteFunc(slices.Clone(group), func(r row) bool { return call.Filter != nil && !isTrue(r[3]) })
+				if call.Distinct {
+					group = firsts(groupBy(group, arg, arg+1))
+				}
+				want[g] = append(want[g], naively(name, scan.Columns[arg].DataType, column(group, arg)))
+			}
+		}
+		t.expect(node, want)
+	})
+}
+
+func firsts(groups [][]row) []row {
+	var rows []row
+	for _, group := range groups {
+		rows = append(rows, group[0])
+	}
+	return rows
+}
+
+func TestDeduplicate(t *testing.T) {
+	eachTrial(t, 30, func(t *trial) {
+		scan, rows := t.table(500, t.someKeyTypes(3, 3)...)
+		t.expect(&plan.Deduplicate{Input: scan, Keys: scan.Columns[1:3]}, firsts(groupBy(rows, 1, 3)))
+	})
+}
+
+// Enough groups that the workers empty their tables and the merge is partitioned.
+func TestAggregateOfManyGroups(t *testing.T) {
+	const groups, repeats = 80_000, 3
+	eachTrial(t, 3, func(t *trial) {
+		all := vector.BatchOf(vector.Empty(types.Long), vector.Empty(types.Long))
+		for ; all.Len < groups*repeats; all.Len++ {
+			all.Columns[0].AppendInt(int64(all.Len))
+			all.Columns[1].AppendInt(int64(all.Len % groups * t.scale))
+		}
+		scan := t.scanOf(all)
+		id := scan.Columns[0]
+		node := &plan.Aggregate{Input: scan, Keys: plan.PassOn(scan.Columns[1:]), Calls: []plan.AggregateCall{t.aggregate("sum", id), t.aggregate("last", id)}}
+		batches, err := t.engine.Collect(t.Context(), node)
+		if err != nil {
+			t.Fatal(err)
+		}
+		seen := 0
+		for _, b := range batches {
+			for i := range b.Len {
+				first, sum, last := b.Columns[0].Int(i)/int64(t.scale), b.Columns[1].Int(i), b.Columns[2].Int(i)
+				if seen++; sum != repeats*(first+groups) || last != first+2*groups {
+					t.Fatalf("group %d has the sum %d and the last row %d", first, sum, last)
+				}
+			}
+		}
+		if seen != groups {
+			t.Fatalf("got %d groups, want %d", seen, groups)
+		}
+	})
+}

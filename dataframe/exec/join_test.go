@@ -1,0 +1,116 @@
+package exec_test
+
+import (
+	"slices"
+	"testing"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/plan"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+func TestJoin(t *testing.T) {
+	eachTrial(t, 400, func(t *trial) {
+		keys := t.someKeyTypes(0, 2)
+		columnTypes := append([]*types.Type{types.Int, types.Int}, keys...)
+		left, leftRows := t.table(oneOf(t, 0, 1, 20, 90), columnTypes...)
+		right, rightRows := t.table(oneOf(t, 0, 1, 8, 70), columnTypes...)
+		j := &plan.Join{Kind: plan.JoinKind(t.IntN(int(plan.Mark) + 1)), Left: left, Right: right, BuildLeft: t.IntN(2) == 0}
+		for i := range keys {
+			j.Keys = append(j.Keys, plan.JoinKey{Left: left.Columns[3+i], Right: right.Columns[3+i], NullSafe: t.IntN(3) == 0})
+		}
+		if t.IntN(2) == 0 {
+			j.Condition = t.call("<", left.Columns[1], right.Columns[1])
+		}
+		if j.Mark = (&plan.Column{DataType: types.Boolean}); j.Kind == plan.Mark && t.IntN(2) == 0 {
+			j.Unknown = t.call("=", left.Columns[2], right.Columns[2])
+		}
+		want, tooMany := nestedLoops(j, leftRows, rightRows)
+		switch {
+		case tooMany:
+			if _, err := t.run(j); fault.ClassOf(err) != "SCALAR_SUBQUERY_TOO_MANY_ROWS" {
+				t.Fatalf("got %v, want an error about too many rows", err)
+			}
+		case j.BuildLeft:
+			t.expectInAnyOrder(j, want)
+		default:
+			t.expect(j, want)
+		}
+	})
+}
+
+func pairMatches(j *plan.Join, l, r row) bool {
+	for i, key := range j.Keys {
+		if compare(l[3+i], r[3+i]) != 0 || l[3+i].IsNull(0) && !key.NullSafe {
+			return false
+		}
+	}
+	return j.Condition == nil || !l[1].IsNull(0) && compare(l[1], r[1]) < 0
+}
+
+func nullsOf(n plan.Node) (r row) {
+	for _, column := range n.Output() {
+		r = append(r, vector.Null(column.DataType))
+	}
+	return r
+}
+
+func nestedLoops(j *plan.Join, left, right []row) (out []row, tooMany bool) {
+	used := make([]bool, len(right))
+	for _, l := range left {
+		var pairs []row
+		unknown := false
+		for i, r := range right {
+			switch {
+			case !pairMatches(j, l, r):
+			case j.Unknown != nil && (l[2].IsNull(0) || r[2].IsNull(0)):
+				unknown = true
+			case j.Unknown == nil || compare(l[2], r[2]) == 0:
+				pairs, used[i] = append(pairs, slices.Concat(l, r)), true
+			}
+		}
+		switch found := pairs != nil; {
+		case j.Kind == plan.Semi || j.Kind == plan.Anti:
+			if found == (j.Kind == plan.Semi) {
+				out = append(out, l)
+			}
+		case j.Kind == plan.Mark && unknown && !found:
+			out = append(out, slices.Concat(l, row{vector.Null(types.Boolean)}))
+		case j.Kind == plan.Mark:
+			out = append(out, slices.Concat(l, row{vector.Of(types.Boolean, found)}))
+		case j.Kind == plan.Single && len(pairs) > 1:
+			return nil, true
+		case found || j.Kind == plan.Inner || j.Kind == plan.Right:
+			out = append(out, pairs...)
+		default:
+			out = append(out, slices.Concat(l, nullsOf(j.Right)))
+		}
+	}
+	for i, r := range right {
+		if !used[i] && (j.Kind == plan.Right || j.Kind == plan.Full) {
+			out = append(out, slices.Concat(nullsOf(j.Left), r))
+		}
+	}
+	return out, false
+}
+
+func TestJoinKeysPruneTheProbeScan(t *testing.T) {
+	eachTrial(t, 1, func(t *trial) {
+		probe, _ := t.table(10)
+		build := t.scanOf(vector.BatchOf(vector.Of[int64](types.Long, 12, 25)))
+		for kind, want := range map[plan.JoinKind][]bool{plan.Inner: {false, true, true, false}, plan.Left: nil, plan.Anti: nil} {
+			t.rows(&plan.Join{Kind: kind, Left: probe, Right: build, Keys: []plan.JoinKey{{Left: probe.Columns[0], Right: build.Columns[0]}}})
+			var got []bool
+			if pruner := probe.Table.(*splitTable).pruner; pruner != nil {
+				got = pruner.Keep(4, func(int) table.Bounds {
+					return table.Bounds{Min: vector.Of[int64](types.Long, 0, 10, 25, 26), Max: vector.Of[int64](types.Long, 11, 12, 30, 40)}
+				})
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("kind %d keeps %v, want %v", kind, got, want)
+			}
+		}
+	})
+}
