@@ -3,9 +3,8 @@ package delta
 import (
 	"context"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
+	"tarn/dataframe/cast"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
@@ -15,8 +14,9 @@ import (
 // conformer is a sink that puts rows into a table's shape, enforces the table's
 // NOT NULL and string lengths, and hands them on under their physical names.
 type conformer struct {
-	files   table.Sink
-	columns []columnRule
+	files    table.Sink
+	columns  []columnRule
+	settings *types.Settings
 }
 
 type columnRule struct {
@@ -29,8 +29,8 @@ type columnRule struct {
 }
 
 // newConformer returns the sink, and the schema of the rows that it hands on.
-func newConformer(rows types.Schema, l *layout) (*conformer, types.Schema) {
-	c := &conformer{}
+func newConformer(rows types.Schema, l *layout, settings *types.Settings) (*conformer, types.Schema) {
+	c := &conformer{settings: settings}
 	physical := l.physical(l.logical)
 	for i, f := range l.logical {
 		c.columns = append(c.columns, columnRule{f, rows.Index(f.Name), declaredType(f), physical[i].Type, isStrict(f.Type)})
@@ -48,14 +48,14 @@ func (c *conformer) OpenPart(ctx context.Context, number int) (table.Part, error
 	if err != nil {
 		return nil, err
 	}
-	return &conformingPart{Part: part, columns: c.columns, out: vector.Batch{Columns: make([]*vector.Vector, len(c.columns))}}, nil
+	return &conformingPart{Part: part, conformer: c, out: vector.Batch{Columns: make([]*vector.Vector, len(c.columns))}}, nil
 }
 
 type conformingPart struct {
 	table.Part
-	columns []columnRule
-	mem     vector.Arena
-	out     vector.Batch
+	*conformer
+	mem vector.Arena
+	out vector.Batch
 }
 
 func (p *conformingPart) Write(b *vector.Batch) error {
@@ -66,7 +66,7 @@ func (p *conformingPart) Write(b *vector.Batch) error {
 		if rule.source >= 0 {
 			v = b.Columns[rule.source]
 		}
-		v, err := conform(&p.mem, v, b.Len, rule.declared)
+		v, err := p.conform(v, b.Len, rule.declared)
 		if err != nil {
 			return err
 		}
@@ -84,24 +84,15 @@ func (p *conformingPart) Write(b *vector.Batch) error {
 }
 
 // conform returns n values of v, which is nil for a missing column, as a type that mergeTypes gave.
-func conform(mem *vector.Arena, v *vector.Vector, n int, to *types.Type) (*vector.Vector, error) {
+func (p *conformingPart) conform(v *vector.Vector, n int, to *types.Type) (*vector.Vector, error) {
+	mem := &p.mem
 	switch {
 	case v == nil || v.Type.Kind == types.KindNull:
 		return mem.Constant(vector.Null(to.WithoutLengths()), n), nil
-	case to.Length > 0:
-		return fitLength(mem, v, to)
-	case v.Type.Equal(to):
+	case to.Length == 0 && v.Type.Equal(to):
 		return v, nil
-	case to.IsIntegral():
-		out := mem.Empty(to)
-		for i := range n {
-			if out.AppendInt(v.Int(i)); v.IsNull(i) {
-				out.SetNull(i)
-			}
-		}
-		return out, nil
 	case !to.IsNested():
-		return v, nil
+		return cast.Vector(mem, v, to, cast.Store, p.settings)
 	}
 	v = mem.Flat(v)
 	out := mem.View(v)
@@ -115,36 +106,11 @@ func conform(mem *vector.Arena, v *vector.Vector, n int, to *types.Type) (*vecto
 		if i >= 0 {
 			child, rows = v.Children[i], v.Children[i].Len
 		}
-		child, err := conform(mem, child, rows, childType)
+		child, err := p.conform(child, rows, childType)
 		if err != nil {
 			return nil, err
 		}
 		out.Children = append(out.Children, mem.Flat(child))
-	}
-	return out, nil
-}
-
-// fitLength applies Spark's rule: only spaces may be cut off, and CHAR is padded.
-func fitLength(mem *vector.Arena, v *vector.Vector, to *types.Type) (*vector.Vector, error) {
-	out := mem.Empty(types.String)
-	for i := range v.Len {
-		if v.IsNull(i) {
-			out.AppendNull()
-			continue
-		}
-		text := v.Str(i)
-		spare := to.Length - utf8.RuneCountInString(text)
-		if spare < 0 {
-			if len(text)-len(strings.TrimRight(text, " ")) < -spare {
-				return nil, fault.Runtime.New("DELTA_EXCEED_CHAR_VARCHAR_LIMIT", "The value %.100q is too long for %s. Nothing was written.", text, to.SQL())
-			}
-			text = text[:len(text)+spare]
-		}
-		grown := append(out.Data, text...)
-		for ; to.Padded && spare > 0; spare-- {
-			grown = append(grown, ' ')
-		}
-		out.AppendData(grown)
 	}
 	return out, nil
 }

@@ -80,7 +80,7 @@ func (l *Log) Save(ctx context.Context, target Target, run func(table.Sink) erro
 	if run == nil {
 		return 0, w.commit(ctx, nil)
 	}
-	rowsIn, physical := newConformer(target.Schema, w.layout)
+	rowsIn, physical := newConformer(target.Schema, w.layout, target.Settings)
 	files, err := format.NewSink(format.Target{
 		Format: parquet.Format{}, Folder: l.folder, Schema: physical, PartitionBy: physical.Select(w.layout.partitions).Names(),
 		Options: target.Options, Settings: target.Settings, FileBytes: fileBytes,

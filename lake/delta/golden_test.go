@@ -1,0 +1,73 @@
+package delta_test
+
+import (
+	"archive/tar"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+
+	"tarn/dataframe/types"
+	"tarn/lake/format"
+	"tarn/lake/format/parquet"
+	"tarn/lake/laketest"
+	"tarn/lake/store"
+)
+
+// TestGoldenTables reads the Delta project's own test tables, each of which comes with its rows as Parquet.
+func TestGoldenTables(t *testing.T) {
+	archives, _ := filepath.Glob(filepath.Join(os.Getenv("TARN_TEST_DATA"), "delta-golden", "*.tar.zst"))
+	if len(archives) == 0 {
+		t.Skip("TARN_TEST_DATA names no folder with delta-golden in it")
+	}
+	for _, archive := range archives {
+		name := strings.TrimSuffix(filepath.Base(archive), ".tar.zst")
+		t.Run(name, func(t *testing.T) {
+			folder := unpack(t, archive).Join(name)
+			tables := open(t, folder.Join("delta"))
+			expected, err := format.Open(t.Context(), format.Source{
+				Format: parquet.Format{}, Paths: []store.Path{folder.Join("expected")}, Settings: laketest.Settings(),
+			})
+			must(t, err)
+			tables["expected"] = expected
+			query, err := tables.Query(t.Context(), "select * from t")
+			must(t, err)
+			var columns []string
+			for _, name := range query.Schema.Names() {
+				columns = append(columns, types.Quote(name))
+			}
+			want, err := tables.Rows(t.Context(), "select "+strings.Join(columns, ", ")+" from expected")
+			must(t, err)
+			if got, want := len(columns), len(expected.Columns()); got != want {
+				t.Errorf("got %d columns, want %d", got, want)
+			}
+			tables.Expect(t, "select * from t", want...)
+		})
+	}
+}
+
+func unpack(t *testing.T, archive string) store.Path {
+	file, err := os.Open(archive)
+	must(t, err)
+	defer file.Close()
+	plain, err := zstd.NewReader(file)
+	must(t, err)
+	defer plain.Close()
+	root := newFolder()
+	for files := tar.NewReader(plain); ; {
+		header, err := files.Next()
+		if errors.Is(err, io.EOF) {
+			return root
+		}
+		must(t, err)
+		if header.Typeflag == tar.TypeReg {
+			data, err := io.ReadAll(files)
+			must(t, err)
+			must(t, root.Join(header.Name).Replace(t.Context(), data))
+		}
+	}
+}
