@@ -11,7 +11,9 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"tarn/dataframe/calendar"
 	"tarn/dataframe/types"
+	"tarn/lake/delta"
 	"tarn/lake/format"
 	"tarn/lake/format/parquet"
 	"tarn/lake/laketest"
@@ -28,12 +30,18 @@ func TestGoldenTables(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(archive), ".tar.zst")
 		t.Run(name, func(t *testing.T) {
 			folder := unpack(t, archive).Join(name)
-			tables := open(t, folder.Join("delta"))
+			// A log does not record the zone of its partition values, and these tables were written in this one.
+			settings := laketest.Settings()
+			zone, err := calendar.LoadLocation("America/Los_Angeles")
+			must(t, err)
+			settings.Zone = zone
+			opened, err := delta.Open(t.Context(), folder.Join("delta"), nil, settings)
+			must(t, err)
 			expected, err := format.Open(t.Context(), format.Source{
 				Format: parquet.Format{}, Paths: []store.Path{folder.Join("expected")}, Settings: laketest.Settings(),
 			})
 			must(t, err)
-			tables["expected"] = expected
+			tables := laketest.Tables{"t": opened, "expected": expected}
 			query, err := tables.Query(t.Context(), "select * from t")
 			must(t, err)
 			var columns []string
