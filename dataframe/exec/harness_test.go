@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -46,8 +47,10 @@ func (r row) String() string {
 	return string(text)
 }
 
+var negativeZero = regexp.MustCompile(`-0\.0\b`)
+
 // identity is the same for rows that Spark takes for equal.
-func (r row) identity() string { return strings.ReplaceAll(r.String(), "-0.0", "0.0") }
+func (r row) identity() string { return negativeZero.ReplaceAllLiteralString(r.String(), "0.0") }
 
 func keyTypes() []*types.Type {
 	return []*types.Type{

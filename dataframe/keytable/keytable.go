@@ -125,7 +125,7 @@ func (t *Table) NewCursor() *Cursor {
 func (c *Cursor) Find(keys []*vector.Vector, n int) []int32 {
 	c.mem.Reset()
 	c.ids = sized(c.ids, n)
-	if !c.findByEntries(keys, c.ids) {
+	if n > 0 && !c.findByEntries(keys, c.ids) {
 		c.findRows(keys, c.ids)
 	}
 	return c.ids

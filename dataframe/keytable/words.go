@@ -87,9 +87,6 @@ func hashWords(key []uint64) uint32 {
 
 // find sets the number of each key. hashes is scratch space.
 func (t *wordTable) find(keys []uint64, hashes []uint32, ids []int32, insert bool) {
-	if len(ids) == 0 {
-		return
-	}
 	if insert && !t.hashed && (t.stride > 1 || !t.coverDirectly(keys)) {
 		t.hashed, t.direct = true, nil
 		t.slots.reserve(t.len)
