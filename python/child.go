@@ -1,0 +1,324 @@
+package python
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"tarn/kernel"
+)
+
+// packet is one line of JSON between Go and the child; runtime/tarn_kernel/channel.py lists the kinds.
+type packet struct {
+	Kind     string          `json:"kind"`
+	ID       int             `json:"id,omitempty"`
+	Name     string          `json:"name,omitempty"`
+	Body     json.RawMessage `json:"body,omitempty"`
+	Metadata json.RawMessage `json:"metadata,omitempty"`
+	Buffers  [][]byte        `json:"buffers,omitempty"`
+	Error    *kernel.Error   `json:"error,omitempty"`
+}
+
+const (
+	// exitTimeout is how long a child has to run its exit handlers.
+	exitTimeout = 1500 * time.Millisecond
+	// drainTimeout bounds the reading of a dead child's pipes, which a process that left its group may hold open.
+	drainTimeout = time.Second
+)
+
+// child is one Python process.
+//
+// Its standard output and error are plain pipes, so that what C code,
+// subprocesses and a crash write is caught like any print. Python writes a mark
+// to both before each packet, which lets pump keep text and packets in order.
+type child struct {
+	process *os.Process
+	// lifeline is never written to. When it closes, even because the kernel was
+	// killed, a watchdog in the child's process group ends that group.
+	lifeline *os.File
+
+	sending  sync.Mutex
+	requests *os.File
+
+	// started and replies carry the two packets that each request gets.
+	started chan struct{}
+	replies chan json.RawMessage
+	// gone is closed once the process has ended and all that it wrote is delivered.
+	// state is how it ended.
+	gone  chan struct{}
+	state *os.ProcessState
+
+	// ready is closed once Python can take requests.
+	ready chan struct{}
+	calls sync.Map // The cancel function of each call in progress, by id.
+}
+
+// host is what a child needs from its Runner.
+type host interface {
+	frontend() kernel.Frontend
+	call(ctx context.Context, name string, args json.RawMessage) (any, error)
+}
+
+func startChild(interpreter, folder string, settings map[string]any, to host) (_ *child, err error) {
+	runtime, err := unpackRuntime()
+	if err != nil {
+		return nil, fmt.Errorf("unpacking Tarn's Python files: %w", err)
+	}
+	var ours, theirs []*os.File
+	defer func() {
+		if err != nil {
+			theirs = append(theirs, ours...)
+		}
+		for _, file := range theirs {
+			file.Close()
+		}
+	}()
+	const lifeline, requests, packets, stdout, stderr = 0, 1, 2, 3, 4
+	for i := range 5 {
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
+		if i <= requests {
+			reader, writer = writer, reader
+		}
+		ours, theirs = append(ours, reader), append(theirs, writer)
+	}
+
+	// -u lets a partial line show at once, and keeps prints in order with those of subprocesses.
+	command := exec.Command(interpreter, "-u", filepath.Join(runtime, "tarn_kernel"))
+	command.Dir, command.Env = folder, childEnvironment(interpreter)
+	command.Stdin, command.Stdout, command.Stderr = theirs[lifeline], theirs[stdout], theirs[stderr]
+	isolate(command)
+	for _, file := range []*os.File{theirs[requests], theirs[packets]} {
+		number, err := share(command, file)
+		if err != nil {
+			return nil, err
+		}
+		command.Args = append(command.Args, fmt.Sprint(number))
+	}
+	mark := "\x1e" + uuid.NewString() + "\x1e"
+	command.Args = append(command.Args, mark)
+	if err := command.Start(); err != nil {
+		return nil, fmt.Errorf("starting Python: %w", err)
+	}
+
+	c := &child{
+		process: command.Process, lifeline: ours[lifeline], requests: ours[requests],
+		started: make(chan struct{}, 1), replies: make(chan json.RawMessage, 1),
+		gone: make(chan struct{}), ready: make(chan struct{}),
+	}
+	pumped := make(chan struct{})
+	go func() {
+		defer close(pumped)
+		c.pump(ours[packets], ours[stdout], ours[stderr], []byte(mark), to)
+	}()
+	go func() {
+		_ = command.Wait() // ProcessState says more than the error does.
+		c.state = command.ProcessState
+		_ = killGroup(c.process) // The group may be empty by now.
+		select {
+		case <-pumped:
+		case <-time.After(drainTimeout):
+		}
+		for _, file := range ours {
+			file.Close()
+		}
+		<-pumped
+		close(c.gone)
+	}()
+	// The settings hold the engine's token, so they go by pipe. If the child has died, gone tells.
+	_ = c.sendBody("start", 0, settings)
+	return c, nil
+}
+
+func childEnvironment(interpreter string) []string {
+	// gRPC would print a notice each time a cell forks. A later entry wins, so the user's own setting holds.
+	return append(append([]string{"GRPC_VERBOSITY=ERROR"}, os.Environ()...),
+		// "!pip" and "!python" mean the notebook's own.
+		"PATH="+filepath.Dir(interpreter)+string(os.PathListSeparator)+os.Getenv("PATH"),
+		"TZ=UTC",
+		"PYTHONIOENCODING=utf-8:backslashreplace",
+	)
+}
+
+func (c *child) send(p packet) error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	return json.NewEncoder(c.requests).Encode(p)
+}
+
+func (c *child) sendBody(kind string, id int, body any) error {
+	text, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	return c.send(packet{Kind: kind, ID: id, Body: text})
+}
+
+func readPackets(stream io.Reader, packets chan<- packet) error {
+	defer close(packets)
+	for decoder := json.NewDecoder(stream); ; {
+		var p packet
+		if err := decoder.Decode(&p); err != nil {
+			return err
+		}
+		packets <- p
+	}
+}
+
+// pump delivers all that the child writes, in order, until its pipes end.
+func (c *child) pump(packetPipe, stdout, stderr io.Reader, mark []byte, to host) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	packets := make(chan packet)
+	go func() {
+		if err := readPackets(packetPipe, packets); !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrClosed) {
+			to.frontend().Stream(kernel.Stderr, fmt.Sprintf("Python's link to the kernel broke: %v\n", err))
+			_ = killGroup(c.process) // It is of no more use, and may be dead already.
+		}
+	}()
+	names := [2]string{kernel.Stdout, kernel.Stderr}
+	var streams, flowing [2]chan textEvent
+	for i, pipe := range []io.Reader{stdout, stderr} {
+		streams[i] = make(chan textEvent)
+		go readText(pipe, mark, streams[i])
+	}
+	// A stream stops flowing at a mark, until the packet that goes with the mark is handled.
+	take := func(i int, event textEvent, open bool) {
+		if event.mark || !open {
+			flowing[i] = nil
+		} else {
+			to.frontend().Stream(names[i], event.text)
+		}
+	}
+	for flowing = streams; ; {
+		select {
+		case event, open := <-flowing[0]:
+			take(0, event, open)
+		case event, open := <-flowing[1]:
+			take(1, event, open)
+		case p, open := <-packets:
+			if !open {
+				for i, stream := range streams {
+					for event := range stream {
+						take(i, event, true)
+					}
+				}
+				return
+			}
+			for flowing[0] != nil || flowing[1] != nil {
+				select {
+				case event, open := <-flowing[0]:
+					take(0, event, open)
+				case event, open := <-flowing[1]:
+					take(1, event, open)
+				}
+			}
+			c.handle(ctx, p, to)
+			flowing = streams
+		}
+	}
+}
+
+func (c *child) handle(ctx context.Context, p packet, to host) {
+	switch p.Kind {
+	case "ready":
+		close(c.ready)
+	case "started":
+		offer(c.started, struct{}{})
+	case "reply":
+		offer(c.replies, p.Body)
+	case "publish":
+		to.frontend().Publish(kernel.Output{Type: p.Name, Content: p.Body, Metadata: p.Metadata, Buffers: p.Buffers})
+	case "call":
+		ctx, cancel := context.WithCancel(ctx)
+		c.calls.Store(p.ID, cancel)
+		go func() {
+			defer c.calls.Delete(p.ID)
+			defer cancel()
+			result, err := to.call(ctx, p.Name, p.Body)
+			if err == nil {
+				err = c.sendBody("return", p.ID, result)
+			}
+			if err != nil {
+				_ = c.send(packet{Kind: "return", ID: p.ID, Error: asError(err)}) // This fails only if nobody is left to tell.
+			}
+		}()
+	case "cancel":
+		if cancel, found := c.calls.Load(p.ID); found {
+			cancel.(context.CancelFunc)()
+		}
+	}
+}
+
+// offer never blocks, so that a child which answers twice cannot stop the pump.
+func offer[T any](channel chan T, value T) {
+	select {
+	case channel <- value:
+	default:
+	}
+}
+
+func asError(err error) *kernel.Error {
+	if named, ok := errors.AsType[*kernel.Error](err); ok {
+		return named
+	}
+	name := "RuntimeError"
+	switch {
+	case errors.Is(err, io.EOF):
+		name = "EOFError"
+	case errors.Is(err, kernel.ErrNoInput):
+		name = "StdinNotImplementedError"
+	}
+	return &kernel.Error{Name: name, Value: err.Error()}
+}
+
+// request has Python serve one message, passing on interrupts. It fails if Python dies first.
+func (c *child) request(ctx context.Context, body any, interrupts <-chan struct{}) (json.RawMessage, error) {
+	if err := c.sendBody("request", 0, body); err != nil {
+		_ = killGroup(c.process) // The pipe breaks because it is dying; make sure.
+	}
+	// A signal that came before Python had begun would be lost.
+	var listening <-chan struct{}
+	for {
+		select {
+		case <-c.started:
+			listening = interrupts
+		case <-listening:
+			_ = c.interrupt() // If it has just died, gone tells.
+		case reply := <-c.replies:
+			select {
+			case <-c.started:
+			default:
+			}
+			return reply, nil
+		case <-c.gone:
+			return nil, errGone
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+var errGone = errors.New("the Python process has ended")
+
+// stop lets Python run its exit handlers, then ends its whole process group.
+func (c *child) stop() {
+	c.requests.Close()
+	select {
+	case <-c.gone:
+	case <-time.After(exitTimeout):
+		_ = killGroup(c.process) // It may have ended just now.
+		<-c.gone
+	}
+}

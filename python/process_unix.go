@@ -1,0 +1,29 @@
+//go:build unix
+
+package python
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+const (
+	systemInterpreter = "python3"
+	venvInterpreter   = "bin/python"
+	sitePackages      = "lib/python3*/site-packages"
+)
+
+// isolate gives a child its own process group, so that it and whatever it
+// starts can be interrupted and ended as one.
+func isolate(command *exec.Cmd) { command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
+
+// share passes a file to the child, and returns its number there.
+func share(command *exec.Cmd, file *os.File) (uintptr, error) {
+	command.ExtraFiles = append(command.ExtraFiles, file)
+	return uintptr(2 + len(command.ExtraFiles)), nil
+}
+
+func killGroup(process *os.Process) error { return syscall.Kill(-process.Pid, syscall.SIGKILL) }
+
+func (c *child) interrupt() error { return syscall.Kill(-c.process.Pid, syscall.SIGINT) }

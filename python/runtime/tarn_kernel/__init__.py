@@ -1,0 +1,1 @@
+"""The Python half of a Tarn kernel: an IPython shell that Go drives. Start at server.py."""

@@ -1,0 +1,51 @@
+"""Start the child. The arguments are its two pipes and the mark; see channel.py."""
+
+import faulthandler
+import gc
+import os
+import signal
+import sys
+
+
+def watch_lifeline() -> None:
+    """End this process group when the kernel dies, which closes standard input.
+
+    It takes a process, because a thread could not run while a cell holds the GIL.
+    The fork is double so that a cell's os.wait() does not meet it.
+    """
+    if sys.platform == "win32":
+        return
+    if middle := os.fork():
+        os.waitpid(middle, 0)
+        return
+    if os.fork():
+        os._exit(0)
+    os.closerange(1, 5)
+    os.read(0, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    watch_lifeline()
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    faulthandler.enable()
+    requests, packets, mark = sys.argv[1:]
+    del sys.argv[1:]
+    sys.path[0] = os.path.dirname(sys.path[0])
+
+    # Imports make many objects and no garbage, so collecting during them is wasted time.
+    gc.disable()
+    from tarn_kernel.channel import Channel
+    from tarn_kernel.server import Server
+
+    server = Server(Channel(int(requests), int(packets), mark.encode()))
+    gc.freeze()
+    gc.enable()
+    # Only now, so that a notebook's own random.py cannot break the start.
+    sys.path.insert(0, "")
+    server.serve()
+
+
+main()

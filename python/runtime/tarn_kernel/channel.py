@@ -1,0 +1,188 @@
+"""The link to the kernel: one JSON packet a line, over two pipes.
+
+From Go: start (settings), request (a Jupyter message), return (of a call), interrupt (Windows).
+To Go: ready, started and reply (of a request), publish (an output), call and cancel (a service).
+"""
+
+import _thread
+import base64
+import builtins
+import contextlib
+import datetime
+import itertools
+import json
+import math
+import numbers
+import os
+import queue
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from types import FrameType
+from typing import Any
+
+from IPython.core.error import StdinNotImplementedError
+
+Packet = dict[str, Any]
+
+
+def _open_pipe(number: int) -> int:
+    if sys.platform == "win32":
+        import msvcrt
+
+        number = msvcrt.open_osfhandle(number, 0)
+    os.set_inheritable(number, False)
+    return number
+
+
+def _plain(value: object) -> object:
+    """Turn what display objects and widgets hold into what JSON can."""
+    if isinstance(value, bytes | bytearray | memoryview):
+        return base64.b64encode(bytes(value)).decode()
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if isinstance(value, Iterable):
+        return list(value)
+    raise TypeError(f"A {type(value).__name__} cannot be sent to the notebook as JSON.")
+
+
+def _encode(packet: Packet) -> bytes:
+    try:
+        text = json.dumps(packet, default=_plain, allow_nan=False)
+    except ValueError:
+        # JSON has no NaN or infinity; Jupyter's convention is to send their names as strings.
+        names = {"NaN": repr(math.nan), "Infinity": "inf", "-Infinity": "-inf"}
+        text = json.dumps(json.loads(json.dumps(packet, default=_plain), parse_constant=names.get))
+    return text.encode() + b"\n"
+
+
+def _exception(error: Packet) -> BaseException:
+    import pyspark.errors
+
+    name, message = error["ename"], error["evalue"]
+    if name == "StdinNotImplementedError":
+        return StdinNotImplementedError(message)
+    kind = getattr(pyspark.errors, name, None) or getattr(builtins, name, RuntimeError)
+    exception: BaseException = kind(message)
+    return exception
+
+
+class Channel:
+    """Sends packets from any thread, and decides when an interrupt may be raised."""
+
+    def __init__(self, requests: int, packets: int, mark: bytes) -> None:
+        self._incoming = open(_open_pipe(requests), "rb")  # noqa: SIM115 (open for good)
+        self._outgoing = _open_pipe(packets)
+        self._mark = mark
+        # Copies, because a cell may point 1 and 2 elsewhere.
+        self._marked = (os.dup(1), os.dup(2))
+        self._pid = os.getpid()
+        # Reentrant, because a finalizer that sends can run in the middle of a send.
+        self._sending = threading.RLock()
+        self._outbox: list[bytes] = []
+        self._flushing = False
+        self._requests: queue.SimpleQueue[Packet | None] = queue.SimpleQueue()
+        self._calls: dict[int, queue.SimpleQueue[Packet]] = {}
+        self._ids = itertools.count(1)
+        self._interruptible = False
+        self._shields = 0
+        self._interrupt_pending = False
+        self.settings: Packet = json.loads(self._incoming.readline())["body"]
+        signal.signal(signal.SIGINT, self._on_interrupt)
+        threading.Thread(target=self._read, name="tarn-channel", daemon=True).start()
+
+    def _read(self) -> None:
+        for line in self._incoming:
+            packet = json.loads(line)
+            if packet["kind"] == "request":
+                self._requests.put(packet["body"])
+            elif packet["kind"] == "interrupt":
+                _thread.interrupt_main()
+            elif waiter := self._calls.get(packet["id"]):
+                waiter.put(packet)
+        self._requests.put(None)
+        # A running cell must give way, so that exit handlers get their turn.
+        if sys.platform == "win32":
+            _thread.interrupt_main()
+        else:
+            os.killpg(0, signal.SIGINT)
+
+    def requests(self) -> Iterator[Packet]:
+        """Yield requests until the kernel closes the pipe."""
+        while (request := self._requests.get()) is not None:
+            yield request
+
+    @contextlib.contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Raise interrupts inside this block. Outside it they are ignored."""
+        self._interruptible = True
+        try:
+            self.send("started")
+            yield
+        finally:
+            self._interruptible = False
+            # A library that the cell used may have left a handler of its own.
+            signal.signal(signal.SIGINT, self._on_interrupt)
+
+    def _on_interrupt(self, _number: int, _frame: FrameType | None) -> None:
+        if self._shields:
+            self._interrupt_pending = self._interruptible
+        elif self._interruptible:
+            raise KeyboardInterrupt
+
+    def send(self, kind: str, **fields: object) -> None:
+        """Send one packet whole: an interrupt waits until it has gone."""
+        if os.getpid() != self._pid:
+            return  # A forked worker shares the pipe but not the lock.
+        line = _encode({"kind": kind, **fields})
+        shield = threading.current_thread() is threading.main_thread()
+        self._shields += shield
+        try:
+            with self._sending:
+                self._outbox.append(line)
+                if not self._flushing:
+                    self._flush()
+        finally:
+            self._shields -= shield
+        if shield and self._interrupt_pending and not self._shields:
+            self._interrupt_pending = False
+            raise KeyboardInterrupt
+
+    def _flush(self) -> None:
+        self._flushing = True
+        try:
+            while self._outbox:
+                unsent = memoryview(self._outbox.pop(0))
+                for stream in self._marked:
+                    os.write(stream, self._mark)
+                while unsent:
+                    unsent = unsent[os.write(self._outgoing, unsent) :]
+        finally:
+            self._flushing = False
+
+    def publish(self, message_type: str, content: Packet, **fields: object) -> None:
+        """Send an iopub message."""
+        self.send("publish", name=message_type, body=content, **fields)
+
+    def call(self, service: str, **arguments: object) -> Any:
+        """Run one of the kernel's services and return its result."""
+        if os.getpid() != self._pid:
+            raise RuntimeError(f"A forked process cannot use the notebook's {service}.")
+        call = next(self._ids)
+        waiter = self._calls[call] = queue.SimpleQueue()
+        try:
+            self.send("call", id=call, name=service, body=arguments)
+            answer = waiter.get()
+        except KeyboardInterrupt:
+            self.send("cancel", id=call)
+            raise
+        finally:
+            del self._calls[call]
+        if "error" in answer:
+            raise _exception(answer["error"])
+        return answer.get("body")

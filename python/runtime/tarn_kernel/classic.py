@@ -1,0 +1,74 @@
+"""Makes the Spark Connect client stand in for a classic session. binding.py does the same for frames."""
+
+import atexit
+import os
+import uuid
+from typing import Any
+
+import pyspark.errors.utils
+import pyspark.sql.session
+from pyspark.sql.connect import proto
+from pyspark.sql.connect.client import DefaultChannelBuilder
+from pyspark.sql.connect.session import SparkSession as ConnectSession
+
+from tarn_kernel import context
+from tarn_kernel.binding import Binder, patch
+
+_ClassicSession = pyspark.sql.session.SparkSession
+
+
+class _SessionType(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, ConnectSession)
+
+
+class SparkSession(_ClassicSession, metaclass=_SessionType):
+    """The entry point to Spark. Every way of making one gives the notebook's own session."""
+
+    def __new__(cls, *_: object, **__: object) -> Any:
+        return ConnectSession.active()
+
+    class Builder(_ClassicSession.Builder):
+        def _validate_startup_urls(self) -> None:
+            """Accept any master: where the engine runs is the kernel's choice."""
+
+        def getOrCreate(self) -> Any:
+            builder = ConnectSession.builder.config(map=self._options)
+            return builder.create() if "spark.remote" in self._options else builder.getOrCreate()
+
+
+class _NameOperations(ConnectSession.Hook):
+    """Gives each execution the id by which the client interrupts it."""
+
+    def on_execute_plan(self, request: proto.ExecutePlanRequest) -> proto.ExecutePlanRequest:
+        request.operation_id = request.operation_id or str(uuid.uuid4())
+        return request
+
+
+def install(address: str) -> ConnectSession:
+    """Connect to the kernel's engine, and return the notebook's session."""
+    os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
+    # Frames fail on the line that makes them, so recording each column's call site would only cost time.
+    patch(pyspark.errors.utils, _enable_debugging_cache=False)
+
+    # A company's proxy must not be asked for this machine.
+    channel = DefaultChannelBuilder(address, [("grpc.enable_http_proxy", 0)])
+    spark = ConnectSession.builder.channelBuilder(channel)._registerHook(lambda _: _NameOperations()).create()
+    # The engine is the parent process: a connection to it does not drop and come back.
+    spark.client.disable_reattachable_execute().set_retry_policies([])
+    atexit.unregister(spark.client._cleanup_ml_cache)
+
+    def stop() -> None:
+        """Stop the streaming queries and drop the temp views. The session itself stays, for %%sql."""
+        for query in spark.streams.active:
+            query.stop()
+        for table in spark.catalog.listTables():
+            if table.isTemporary:
+                spark.catalog.dropTempView(table.name)
+
+    context.install()
+    patch(spark, stop=stop, sparkContext=context.SparkContext())
+    patch(pyspark.sql, SparkSession=SparkSession)
+    patch(pyspark.sql.session, SparkSession=SparkSession)
+    Binder(spark.client).install()
+    return spark
