@@ -112,7 +112,9 @@ def render_frame(frame: DataFrame) -> list[str]:
     rows = frame.toDF(*columns).selectExpr(*texts).collect()
     lines = []
     for i, field in enumerate(fields):
-        heading = f"= {escape(field.name.encode(errors='replace'))}: {render_type(field.dataType, field.nullable)}"
+        heading = (
+            f"= {escape(field.name.encode(errors='replace'))}: {render_type(field.dataType, field.nullable)}"
+        )
         lines.append(" | ".join([heading, *(render_value(row[i], field.dataType) for row in rows)]))
     return lines
 
@@ -124,7 +126,9 @@ def text_type(kind: T.DataType) -> str:
     if isinstance(kind, T.MapType):
         return f"map<{text_type(kind.keyType)}, {text_type(kind.valueType)}>"
     if isinstance(kind, T.StructType):
-        return "struct<" + ", ".join(f"f{i}: {text_type(f.dataType)}" for i, f in enumerate(kind.fields)) + ">"
+        return (
+            "struct<" + ", ".join(f"f{i}: {text_type(f.dataType)}" for i, f in enumerate(kind.fields)) + ">"
+        )
     return "binary" if isinstance(kind, T.StringType | T.BinaryType) else "string"
 
 
@@ -146,9 +150,13 @@ def render_type(kind: T.DataType, nullable: bool) -> str:
     if isinstance(kind, T.ArrayType):
         text = f"array<{render_type(kind.elementType, kind.containsNull)}>"
     elif isinstance(kind, T.MapType):
-        text = f"map<{render_type(kind.keyType, False)},{render_type(kind.valueType, kind.valueContainsNull)}>"
+        text = (
+            f"map<{render_type(kind.keyType, False)},{render_type(kind.valueType, kind.valueContainsNull)}>"
+        )
     elif isinstance(kind, T.StructType):
-        text = "struct<" + ",".join(f"{f.name}:{render_type(f.dataType, f.nullable)}" for f in kind.fields) + ">"
+        text = (
+            "struct<" + ",".join(f"{f.name}:{render_type(f.dataType, f.nullable)}" for f in kind.fields) + ">"
+        )
     else:
         text = kind.simpleString()
     return text + "?" if nullable else text
@@ -163,7 +171,11 @@ def render_value(value: Any, kind: T.DataType) -> str:
         pairs = (f"{render_value(k, kind.keyType)}: {render_value(v, kind.valueType)}" for k, v in value)
         return "{" + ", ".join(pairs) + "}"
     if isinstance(kind, T.StructType):
-        return "(" + ", ".join(render_value(v, f.dataType) for v, f in zip(value, kind.fields, strict=True)) + ")"
+        return (
+            "("
+            + ", ".join(render_value(v, f.dataType) for v, f in zip(value, kind.fields, strict=True))
+            + ")"
+        )
     if isinstance(kind, T.StringType):
         return f'"{escape(bytes(value))}"'
     if isinstance(kind, T.BinaryType):

@@ -39,31 +39,36 @@ def _to_arrow(frame: pd.DataFrame) -> bytes:
     return bytes(sink.getvalue())
 
 
+def _spark_table(frame: DataFrame, summary: bool) -> Any:
+    shown: Any = frame.summary() if summary else frame
+    relation = shown._plan.plan(frame.sparkSession.client).SerializeToString()
+    return Shell.instance().channel.call("display.plan", relation=_encode(relation))
+
+
+def _pandas_table(frame: pd.DataFrame, summary: bool) -> Any:
+    channel = Shell.instance().channel
+    shown = frame.describe(include="all") if summary else frame
+    # One row more than is shown tells the kernel that the table is cut.
+    rows = shown.head(channel.settings["display_rows"] + 1)
+    return channel.call("display.arrow", stream=_encode(_to_arrow(rows)))
+
+
 def display(*objects: object, summary: bool = False, **options: Any) -> Any:
     """Show a Spark or pandas DataFrame as a table, and anything else as IPython does.
 
     With summary=True, show statistics of each column instead of the rows.
     """
-    if len(objects) != 1 or not isinstance(objects[0], DataFrame | pd.DataFrame):
-        frames = [shown for shown in objects if isinstance(shown, DataFrame | pd.DataFrame)]
-        if not frames:
-            return IPython.display.display(*objects, **options)
-        for shown in objects:
-            display(shown, summary=summary, **options)
-        return None
-    frame, channel = objects[0], Shell.instance().channel
-    if isinstance(frame, DataFrame):
-        plan = (frame.summary() if summary else frame)._plan
-        relation = plan.plan(frame.sparkSession.client).SerializeToString()
-        bundle = channel.call("display.plan", relation=_encode(relation))
-    else:
-        rows: pd.DataFrame = frame
-        if summary:
-            rows = rows.describe(include="all")
-        # One row more than is shown tells the kernel that the table is cut.
-        rows = rows.head(channel.settings["display_rows"] + 1)
-        bundle = channel.call("display.arrow", stream=_encode(_to_arrow(rows)))
-    return IPython.display.display(bundle, raw=True, **options)
+    if not any(isinstance(shown, DataFrame | pd.DataFrame) for shown in objects):
+        return IPython.display.display(*objects, **options)
+    handle = None
+    for shown in objects:
+        if isinstance(shown, DataFrame):
+            handle = IPython.display.display(_spark_table(shown, summary), raw=True, **options)
+        elif isinstance(shown, pd.DataFrame):
+            handle = IPython.display.display(_pandas_table(shown, summary), raw=True, **options)
+        else:
+            handle = IPython.display.display(shown, **options)
+    return handle
 
 
 def displayHTML(html: str) -> None:

@@ -16,7 +16,9 @@ from pyspark.sql import functions as F
 
 def describe(spark: SparkSession, file: Path) -> str:
     frame = spark.read.parquet(file.as_uri()).coalesce(1)
-    rows = frame.select([F.col(f"`{name}`").cast("string").cast("binary") for name in frame.columns]).collect()
+    rows = frame.select(
+        [F.col(f"`{name}`").cast("string").cast("binary") for name in frame.columns]
+    ).collect()
     digest = hashlib.md5()
     for column in range(len(frame.columns)):
         for row in rows:
