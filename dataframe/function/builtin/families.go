@@ -3,6 +3,7 @@ package builtin
 import (
 	"tarn/dataframe/function"
 	"tarn/dataframe/function/aggregate"
+	"tarn/dataframe/function/bitmap"
 	"tarn/dataframe/function/collection"
 	"tarn/dataframe/function/datetime"
 	"tarn/dataframe/function/digest"
@@ -29,6 +30,7 @@ func Families() []Family {
 		// Operators and numbers.
 		{"Operators", operator.Definitions()},
 		{"Mathematics", numeric.Definitions()},
+		{"Bitmaps", bitmap.Definitions()},
 		{"Dates and times", datetime.Definitions()},
 
 		// Text and binary data.

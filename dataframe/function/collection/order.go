@@ -95,7 +95,7 @@ func bindArraySort(c *function.Call) (*function.Scalar, error) {
 		return nil, err
 	}
 	nullIsTie := c.Settings.Enabled("spark.sql.legacy.allowNullComparisonResultInArraySort")
-	return c.Scalar(t, function.Whole(func(in *function.Input, result *types.Type) (*vector.Vector, error) {
+	return overCollections(c, 1, t, func(in *function.Input, result *types.Type) (*vector.Vector, error) {
 		arrays, owners := spread(in.Mem, in.Args[0])
 		s := lambdaSort{in: in, arrays: arrays, owners: owners, nullIsTie: nullIsTie}
 		order, err := s.run()
@@ -103,7 +103,7 @@ func bindArraySort(c *function.Call) (*function.Scalar, error) {
 			return nil, err
 		}
 		return withChildren(in.Mem, arrays, result, in.Mem.Take(arrays.Children[0], order)), nil
-	}), nil, types.Int), nil
+	}, nil, types.Int), nil
 }
 
 // lambdaSort is a merge sort of every array in a batch at once, so that one

@@ -106,9 +106,8 @@ func (a *algorithm) value(v *vector.Vector, row int, seed uint64) uint64 {
 		}
 		return a.bytes(twosComplement(d), seed)
 	case types.KindCalendarInterval:
-		// Spark's generated code leaves out the days.
 		interval := vector.Get[vector.CalendarInterval](v, row)
-		return a.word(uint32(interval.Months), a.long(uint64(interval.Micros), seed))
+		return a.word(uint32(interval.Months), a.word(uint32(interval.Days), a.long(uint64(interval.Micros), seed)))
 	case types.KindArray, types.KindMap, types.KindStruct:
 		start, end := row, row+1
 		if v.Offsets != nil {

@@ -12,6 +12,7 @@ import (
 	"tarn/dataframe/decimal"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
+	"tarn/dataframe/function/datetime"
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
 )
@@ -207,9 +208,6 @@ func (p *picture) write(negative bool, n numeral) string {
 		}
 	}
 	if p.point != "" {
-		if sign := len(out) - 2; last("+-<") && sign >= 0 && out[sign] == ' ' {
-			out[sign], out[sign+1] = out[sign+1], ' '
-		}
 		if last(" ") {
 			out[len(out)-1] = '0'
 		}
@@ -246,6 +244,9 @@ func bindToChar(c *function.Call) (*function.Scalar, error) {
 	if c.Args[0].Type.Kind == types.KindBinary {
 		return bindBinaryToChar(c)
 	}
+	if c.Args[0].Type.IsDatetime() {
+		return bindTimeToChar(c)
+	}
 	p, err := pictureOf(c)
 	if err != nil {
 		return nil, err
@@ -256,6 +257,13 @@ func bindToChar(c *function.Call) (*function.Scalar, error) {
 			out.AppendString(p.write(decimal.Sign(d) < 0, decimalNumeral(d, args[0].Type.Scale)))
 			return nil
 		}), coerce.AnyDecimal, types.String))(c)
+}
+
+func bindTimeToChar(c *function.Call) (*function.Scalar, error) {
+	const name = "date_format"
+	all := datetime.Definitions()
+	dateFormat := all[slices.IndexFunc(all, func(d function.Definition) bool { return d.Names[0] == name })]
+	return function.Named(func(c *function.Call) string { return c.TextAs(name) }, dateFormat.Scalar)(c)
 }
 
 func bindBinaryToChar(c *function.Call) (*function.Scalar, error) {
@@ -280,6 +288,8 @@ func bindBinaryToChar(c *function.Call) (*function.Scalar, error) {
 		return nil, fault.Analysis.New("INVALID_PARAMETER_VALUE.BINARY_FORMAT", "The format of a binary must be 'hex', 'base64' or 'utf-8', not %q.", c.Args[1].Text)
 	}
 	scalar := c.Scalar(types.String, body)
-	scalar.Text = text
+	if scalar.Text = text; c.Name == "to_varchar" {
+		scalar.Text = c.Name + text[strings.IndexByte(text, '('):]
+	}
 	return scalar, nil
 }

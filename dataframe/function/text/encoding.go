@@ -73,7 +73,12 @@ func unbase64(dst []byte, s string) ([]byte, error) {
 		}
 		return -1
 	}, s)
-	dst, err := base64.RawStdEncoding.AppendDecode(dst, []byte(strings.TrimRight(digits, "=")))
+	// Padding that is there must be right.
+	form := base64.RawStdEncoding
+	if strings.HasSuffix(digits, "=") {
+		form = base64.StdEncoding
+	}
+	dst, err := form.AppendDecode(dst, []byte(digits))
 	if err != nil {
 		return nil, malformed(s, "Base64")
 	}

@@ -186,7 +186,7 @@ func regexpReplace() function.Body {
 		s := args[0].Str(row)
 		start := characters.offset(s, max(int(vector.Get[int32](args[3], row))-1, 0))
 		dst := append(out.Data, s[:start]...)
-		if start == 0 || start < len(s) {
+		if args[3].Int(row) == 1 || start < len(s) {
 			if dst, err = replacement.Append(dst, s[start:]); err != nil {
 				return err
 			}

@@ -12,8 +12,10 @@ import (
 func searchFunctions() []function.Definition {
 	str, n := types.String, types.Int
 	test := func(f func(s, part string) bool) function.Binder {
-		return stringOrBinary(func(t *types.Type, _ unit) function.Binder {
-			return function.Fixed(types.Boolean, function.Binary(f), t, t)
+		return stringOrBinary(func(t *types.Type, u unit) function.Binder {
+			body := function.Binary(f)
+			body.Nullable = u == octets
+			return function.Fixed(types.Boolean, body, t, t)
 		})
 	}
 	return []function.Definition{

@@ -125,7 +125,7 @@ func parse(s string) (u uri, ok bool) {
 			end = len(rest)
 		}
 		u.authority, s = part{rest[:end], end > 0}, rest[end:]
-		ok = ok && rest != "" && (!strings.ContainsAny(rest[:end], "[]") || serverSyntax.MatchString(rest[:end]))
+		ok = ok && (rest != "" || u.fragment.present) && (!strings.ContainsAny(rest[:end], "[]") || serverSyntax.MatchString(rest[:end]))
 	}
 	u.file, u.path.present = part{s, true}, true
 	u.path.text, u.query.text, u.query.present = strings.Cut(s, "?")
