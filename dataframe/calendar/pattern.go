@@ -51,7 +51,7 @@ func Compile(source string, use Use, settings *types.Settings) (*Pattern, error)
 	oldErr := old.compile(use)
 	if policy == "LEGACY" {
 		if oldErr != nil {
-			return nil, fault.IllegalArgument.New("", "The date pattern %q is not valid: %w.", source, oldErr)
+			return nil, fault.Runtime.New("INVALID_DATETIME_PATTERN.WITH_SUGGESTION", invalidPattern, source, oldErr)
 		}
 		return old, nil
 	}
@@ -178,7 +178,7 @@ func (t *token) numeric() bool {
 // reserveDigits lets a field of open width, as in "yyyyMMdd", leave digits for the next.
 func (p *Pattern) reserveDigits(tokens []token) []token {
 	for i := len(tokens) - 2; i >= 0; i-- {
-		if next := &tokens[i+1]; next.numeric() && (p.legacy || next.width > 1 && next.letter != 'S') {
+		if next := &tokens[i+1]; next.numeric() && (p.legacy || next.width == 2 && next.letter != 'S' || next.width == 3 && next.letter == 'D') {
 			tokens[i].reserved = next.width + next.reserved
 		}
 	}

@@ -200,26 +200,42 @@ func (p *Pattern) appendZone(dst []byte, t *token, m *moment) []byte {
 
 // zoneName is a common abbreviation, with its offset in minutes.
 type zoneName struct {
-	short, long string
-	minutes     int64
+	short, long, region string
+	minutes             int64
 }
 
 // zoneNames is in the order in which parsing prefers them.
 var zoneNames = []zoneName{
-	{"UTC", "Coordinated Universal Time", 0}, {"GMT", "Greenwich Mean Time", 0},
-	{"EST", "Eastern Standard Time", -300}, {"EDT", "Eastern Daylight Time", -240},
-	{"CST", "Central Standard Time", -360}, {"CDT", "Central Daylight Time", -300},
-	{"MST", "Mountain Standard Time", -420}, {"MDT", "Mountain Daylight Time", -360},
-	{"PST", "Pacific Standard Time", -480}, {"PDT", "Pacific Daylight Time", -420},
-	{"AKST", "Alaska Standard Time", -540}, {"AKDT", "Alaska Daylight Time", -480},
-	{"HST", "Hawaii-Aleutian Standard Time", -600}, {"BST", "British Summer Time", 60},
-	{"CET", "Central European Standard Time", 60}, {"CEST", "Central European Summer Time", 120},
-	{"EET", "Eastern European Standard Time", 120}, {"EEST", "Eastern European Summer Time", 180},
-	{"WET", "Western European Standard Time", 0}, {"WEST", "Western European Summer Time", 60},
-	{"MSK", "Moscow Standard Time", 180}, {"IST", "India Standard Time", 330}, {"CST", "China Standard Time", 480},
-	{"HKT", "Hong Kong Standard Time", 480}, {"JST", "Japan Standard Time", 540}, {"KST", "Korean Standard Time", 540},
-	{"AEST", "Australian Eastern Standard Time", 600}, {"AEDT", "Australian Eastern Daylight Time", 660},
-	{"NZST", "New Zealand Standard Time", 720}, {"NZDT", "New Zealand Daylight Time", 780},
+	{"UTC", "Coordinated Universal Time", "UTC", 0},
+	{"GMT", "Greenwich Mean Time", "GMT", 0},
+	{"EST", "Eastern Standard Time", "America/New_York", -300},
+	{"EDT", "Eastern Daylight Time", "America/New_York", -240},
+	{"CST", "Central Standard Time", "America/Chicago", -360},
+	{"CDT", "Central Daylight Time", "America/Chicago", -300},
+	{"MST", "Mountain Standard Time", "America/Denver", -420},
+	{"MDT", "Mountain Daylight Time", "America/Denver", -360},
+	{"PST", "Pacific Standard Time", "America/Los_Angeles", -480},
+	{"PDT", "Pacific Daylight Time", "America/Los_Angeles", -420},
+	{"AKST", "Alaska Standard Time", "America/Anchorage", -540},
+	{"AKDT", "Alaska Daylight Time", "America/Anchorage", -480},
+	{"HST", "Hawaii-Aleutian Standard Time", "Pacific/Honolulu", -600},
+	{"BST", "British Summer Time", "Europe/London", 60},
+	{"CET", "Central European Standard Time", "Europe/Paris", 60},
+	{"CEST", "Central European Summer Time", "Europe/Paris", 120},
+	{"EET", "Eastern European Standard Time", "Europe/Bucharest", 120},
+	{"EEST", "Eastern European Summer Time", "Europe/Bucharest", 180},
+	{"WET", "Western European Standard Time", "Europe/Lisbon", 0},
+	{"WEST", "Western European Summer Time", "Europe/Lisbon", 60},
+	{"MSK", "Moscow Standard Time", "Europe/Moscow", 180},
+	{"IST", "India Standard Time", "Asia/Kolkata", 330},
+	{"CST", "China Standard Time", "Asia/Shanghai", 480},
+	{"HKT", "Hong Kong Standard Time", "Asia/Hong_Kong", 480},
+	{"JST", "Japan Standard Time", "Asia/Tokyo", 540},
+	{"KST", "Korean Standard Time", "Asia/Seoul", 540},
+	{"AEST", "Australian Eastern Standard Time", "Australia/Sydney", 600},
+	{"AEDT", "Australian Eastern Daylight Time", "Australia/Sydney", 660},
+	{"NZST", "New Zealand Standard Time", "Pacific/Auckland", 720},
+	{"NZDT", "New Zealand Daylight Time", "Pacific/Auckland", 780},
 }
 
 func appendZoneName(dst []byte, m *moment, long bool) []byte {

@@ -131,7 +131,7 @@ func (p *Pattern) read(s *scanner, tokens []token, f *fields, zones *Zone) bool 
 		case 'y', 'Y':
 			ok = p.readYear(s, t, f)
 		case 'V', 'z':
-			ok = s.zoneName(f, zones, t.letter == 'z')
+			ok = p.readZone(s, f, zones, t.letter == 'z')
 		case 'O', 'X', 'x', 'Z':
 			ok = p.readOffset(s, t, f, zones)
 		default:
@@ -253,7 +253,7 @@ func (p *Pattern) readOffset(s *scanner, t *token, f *fields, zones *Zone) bool 
 	width := t.width
 	switch {
 	case t.letter == 'Z' && p.legacy, t.letter == 'O', t.letter == 'Z' && width == 4:
-		return s.zoneName(f, zones, true)
+		return p.readZone(s, f, zones, true)
 	case (t.letter == 'X' || t.letter == 'Z' && width == 5) && s.takeWord("Z"):
 		return f.set(offsetField, 0, 0, 0)
 	case t.letter == 'Z' && width < 4:
@@ -283,8 +283,8 @@ func (p *Pattern) readOffset(s *scanner, t *token, f *fields, zones *Zone) bool 
 	return f.set(offsetField, sign*offset, -18*Hour, 18*Hour)
 }
 
-// zoneName takes a zone's ID or offset or, if abbreviations are allowed, a name such as "PDT".
-func (s *scanner) zoneName(f *fields, zones *Zone, abbreviations bool) bool {
+// readZone takes a zone's ID or offset or, if abbreviations are allowed, a name such as "PDT".
+func (p *Pattern) readZone(s *scanner, f *fields, zones *Zone, abbreviations bool) bool {
 	rest := s.rest()
 	end := strings.IndexFunc(rest, func(c rune) bool {
 		return c > 'z' || !isLetter(byte(c)) && !strings.ContainsRune("0123456789/_+-:", c)
@@ -294,7 +294,12 @@ func (s *scanner) zoneName(f *fields, zones *Zone, abbreviations bool) bool {
 	}
 	for _, name := range zoneNames {
 		if abbreviations && (s.takeWord(name.long) || end == len(name.short) && s.takeWord(name.short)) {
-			return f.set(offsetField, name.minutes*Minute, -Day, Day)
+			// Only the legacy parser tells PST from PDT. The new one goes by the date.
+			if p.legacy {
+				return f.set(offsetField, name.minutes*Minute, -Day, Day)
+			}
+			f.zone = zones.Named(name.region)
+			return true
 		}
 	}
 	s.at += end

@@ -53,7 +53,15 @@ func angle(y, x pair) float64 {
 	return guess + y.mul(c).add(x.mul(s).neg()).hi/(x.hi*c.hi+y.hi*s.hi)
 }
 
-func atan2(y, x float64) float64 { return angle(pair{hi: y}, pair{hi: x}) }
+func atan(x float64) float64 { return angle(pair{hi: x}, pair{hi: 1}) }
+
+// atan2 rounds the slope first, as Java does.
+func atan2(y, x float64) float64 {
+	if x > 0 && x <= math.MaxFloat64 {
+		return atan(y / x)
+	}
+	return angle(pair{hi: y}, pair{hi: x})
+}
 
 // otherLeg returns sqrt(1 - x²).
 func otherLeg(x float64) pair {

@@ -12,7 +12,7 @@ func expPair(x pair) (mantissa pair, power int) {
 
 // logPair refines Go's logarithm of a positive, finite x with one Newton step.
 func logPair(x float64) pair {
-	guess := math.Log(x)
+	guess := ln(x)
 	inverse, power := expPair(pair{hi: -guess})
 	one := inverse.mul(pair{hi: math.Ldexp(x, power)})
 	return exactSum(guess, one.hi-1+one.lo)
@@ -21,19 +21,71 @@ func logPair(x float64) pair {
 // maxExponent is past the powers of e that overflow and underflow.
 const maxExponent = 750
 
+// Spark computes exp and ln with StrictMath, which fixes the formulas, and so
+// the last digit, to those of Sun's fdlibm. The split of ln 2 and the
+// coefficients below are that library's published constants.
+const (
+	ln2High = 6.93147180369123816490e-01
+	ln2Low  = 1.90821492927058770002e-10
+)
+
+// horner evaluates a polynomial with no constant term. The conversions keep the
+// compiler from fusing the steps, which would round differently.
+func horner(x float64, coefficients ...float64) (sum float64) {
+	for i := len(coefficients) - 1; i >= 0; i-- {
+		sum = float64(x * (coefficients[i] + sum))
+	}
+	return sum
+}
+
 func exp(x float64) float64 {
 	if !(math.Abs(x) < maxExponent) {
 		return math.Exp(x)
 	}
-	mantissa, power := expPair(pair{hi: x})
-	return math.Ldexp(mantissa.hi, power)
+	twos := math.Round(x * math.Log2E)
+	high, low := x-twos*ln2High, float64(twos*ln2Low)
+	r := high - low
+	c := r - horner(r*r, 1.66666666666666019037e-01, -2.77777777770155933842e-03, 6.61375632143793436117e-05,
+		-1.65339022054652515390e-06, 4.13813679705723846039e-08)
+	return math.Ldexp(1-(low-r*c/(2-c)-high), int(twos))
+}
+
+func ln(x float64) float64 {
+	if !(x > 0 && x <= math.MaxFloat64) {
+		return math.Log(x)
+	}
+	mantissa, power := math.Frexp(x)
+	if mantissa < 0x1.6a09cp-1 {
+		mantissa, power = 2*mantissa, power-1
+	}
+	f, twos := mantissa-1, float64(power)
+	s := f / (2 + f)
+	z := s * s
+	rest := float64(z*(6.666666666666735130e-01+horner(z*z, 2.857142874366239149e-01, 1.818357216161805012e-01, 1.479819860511658591e-01))) +
+		horner(z*z, 3.999999999940941908e-01, 2.222219843214978396e-01, 1.531383769920937332e-01)
+	low := float64(twos * ln2Low)
+	if mantissa >= 0x1.6147ap0 || mantissa < 0x1.6b852p-1 {
+		half := float64(0.5 * f * f)
+		return twos*ln2High - (half - (float64(s*(half+rest)) + low) - f)
+	}
+	return twos*ln2High - (float64(s*(f-rest)) - low - f)
 }
 
 func log10(x float64) float64 {
-	if !(x < math.MaxFloat64) {
-		return math.Log10(x)
+	mantissa, power := math.Frexp(x)
+	if power > 0 {
+		mantissa, power = 2*mantissa, power-1
 	}
-	return logPair(x).mul(pair{math.Log10E, math.Log10E - 0x1.bcb7b1526e50ep-2}).hi
+	twos := float64(power)
+	return float64(twos*3.69423907715893078616e-13) + float64(math.Log10E*ln(mantissa)) + twos*3.01029995663611771306e-01
+}
+
+func cbrt(x float64) float64 {
+	guess := math.Cbrt(x)
+	if size := math.Abs(x); !(size > 1e-280 && size < 1e300) {
+		return guess
+	}
+	return guess + exactProduct(guess, guess).mul(pair{hi: -guess}).add(pair{hi: x}).hi/(3*guess*guess)
 }
 
 func pow(x, y float64) float64 {
@@ -110,16 +162,5 @@ func tanh(x float64) float64 {
 	t := math.Expm1(-2 * size)
 	return math.Copysign(t/(t+2), x)
 }
-
-// Spark computes the inverse hyperbolic functions by their textbook formulas.
-
-func asinh(x float64) float64 {
-	if math.IsInf(x, -1) {
-		return x
-	}
-	return math.Log(x + math.Sqrt(float64(x*x)+1))
-}
-
-func acosh(x float64) float64 { return math.Log(x + math.Sqrt(float64(x*x)-1)) }
 
 func atanh(x float64) float64 { return 0.5 * (math.Log1p(x) - math.Log1p(-x)) }

@@ -18,10 +18,10 @@ func Definitions() []function.Definition {
 	define, fixed, zero := function.Define, function.Fixed, vector.Of[int32](types.Int, 0)
 	return []function.Definition{
 		define("acos", "x", "The angle whose cosine is x.", capitals(onDouble(acos))),
-		define("acosh", "x", "The inverse hyperbolic cosine.", capitals(onDouble(acosh))),
+		define("acosh", "x", "The inverse hyperbolic cosine.", capitals(onDouble(math.Acosh))),
 		define("asin", "x", "The angle whose sine is x.", capitals(onDouble(asin))),
-		define("asinh", "x", "The inverse hyperbolic sine.", capitals(onDouble(asinh))),
-		define("atan", "x", "The angle whose tangent is x.", capitals(onDouble(func(x float64) float64 { return atan2(x, 1) }))),
+		define("asinh", "x", "The inverse hyperbolic sine.", capitals(onDouble(math.Asinh))),
+		define("atan", "x", "The angle whose tangent is x.", capitals(onDouble(atan))),
 		define("atan2", "y, x", "The angle from the x axis to the point (x, y).",
 			capitals(onDoubles(func(y, x float64) float64 { return atan2(y+0, x+0) }))),
 		define("atanh", "x", "The inverse hyperbolic tangent.", capitals(onDouble(atanh))),
@@ -29,7 +29,7 @@ func Definitions() []function.Definition {
 		define("bit_count", "n", "How many bits of an integer are set.", bindBitCount),
 		define("bit_get getbit", "n, pos", "The bit of an integer at a position, from 0 on the right.", bindBitGet),
 		define("bround", "x[, scale]", "x rounded to scale places, with halves to even.", function.Optional(2, rounding(decimal.HalfEven), zero)),
-		define("cbrt", "x", "The cube root.", capitals(onDouble(math.Cbrt))),
+		define("cbrt", "x", "The cube root.", capitals(onDouble(cbrt))),
 		define("ceil ceiling", "x[, scale]", "x rounded up.", directed(decimal.Ceiling, math.Ceil)),
 		define("conv", "num, from_base, to_base", "The digits of a number, moved from one base to another.", bindConv),
 		define("cos", "x", "The cosine of an angle in radians.", capitals(onDouble(cos))),
@@ -44,11 +44,11 @@ func Definitions() []function.Definition {
 		define("floor", "x[, scale]", "x rounded down.", directed(decimal.Floor, math.Floor)),
 		define("hex", "value", "The hexadecimal digits of a BIGINT, or of bytes or text.", bindHex),
 		define("hypot", "x, y", "sqrt(x² + y²), without overflow.", capitals(onDoubles(hypot))),
-		define("ln", "x", "The natural logarithm, or NULL unless x is positive.", logarithm(0, math.Log)),
+		define("ln", "x", "The natural logarithm, or NULL unless x is positive.", logarithm(0, ln)),
 		define("log", "[base, ]x", "The logarithm to a base, by default e.", bindLog),
 		define("log10", "x", "The logarithm to base 10.", capitals(logarithm(0, log10))),
 		define("log1p", "x", "ln(1 + x), exact near zero.", capitals(logarithm(-1, math.Log1p))),
-		define("log2", "x", "The logarithm to base 2.", capitals(logarithm(0, func(x float64) float64 { return math.Log(x) / math.Ln2 }))),
+		define("log2", "x", "The logarithm to base 2.", capitals(logarithm(0, func(x float64) float64 { return ln(x) / math.Ln2 }))),
 		define("pi", "", "The number π.", capitals(constant(math.Pi))),
 		define("power pow", "x, y", "x to the power of y.", capitals(onDoubles(pow))),
 		define("radians", "x", "Degrees as radians.", capitals(onDouble(func(x float64) float64 { return x * (math.Pi / 180) }))),
@@ -109,13 +109,13 @@ func logarithm(pole float64, f func(float64) float64) function.Binder {
 
 func bindLog(c *function.Call) (*function.Scalar, error) {
 	if len(c.Args) == 1 {
-		return function.Named(func(c *function.Call) string { return "LOG(E(), " + c.Args[0].Text + ")" }, logarithm(0, math.Log))(c)
+		return function.Named(func(c *function.Call) string { return "LOG(E(), " + c.Args[0].Text + ")" }, logarithm(0, ln))(c)
 	}
 	return capitals(function.Fixed(types.Double, function.BinaryErr(func(base, x float64) (float64, error) {
 		if base <= 0 || x <= 0 {
 			return 0, function.ErrNull
 		}
-		return math.Log(x) / math.Log(base), nil
+		return ln(x) / ln(base), nil
 	}).OrNull(), types.Double, types.Double))(c)
 }
 

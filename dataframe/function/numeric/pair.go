@@ -5,7 +5,7 @@ import "math"
 // pair is a number held as the sum of two doubles, which gives about 32 digits.
 //
 // Go's elementary functions are often a digit or two off in the last place,
-// where Java's are nearly always the nearest double: math.Log10(1000) is not 3.
+// where Java's are nearly always the nearest double.
 // Working in pairs, and rounding once at the end, gives what Spark shows.
 type pair struct{ hi, lo float64 }
 
