@@ -39,8 +39,10 @@ const (
 type Scanner struct {
 	Syntax
 	// At is the offset of the next byte to read.
-	At  int
-	Err error
+	At int
+	// Err was met at offset ErrAt.
+	Err   error
+	ErrAt int
 
 	text  string
 	depth int
@@ -57,7 +59,7 @@ func (s *Scanner) Since(start int) string { return s.text[start:s.At] }
 
 func (s *Scanner) fail() {
 	if s.Err == nil {
-		if s.Err = ErrSyntax; s.At >= len(s.text) {
+		if s.Err, s.ErrAt = ErrSyntax, s.At; s.At >= len(s.text) {
 			s.Err = ErrCut
 		}
 	}
@@ -97,6 +99,13 @@ func (s *Scanner) skipBlanks() byte {
 // AtEnd reports whether only blanks are left.
 func (s *Scanner) AtEnd() bool { return s.peek() == 0 && s.At == len(s.text) }
 
+// SkipComma passes over a comma between two values that no array holds.
+func (s *Scanner) SkipComma() {
+	if s.peek() == ',' {
+		s.At++
+	}
+}
+
 // Next moves to the next value, which must be there, and returns its kind.
 func (s *Scanner) Next() Kind {
 	switch c := s.peek(); {
@@ -122,7 +131,7 @@ func (s *Scanner) Open() {
 	s.At++
 	s.opened = true
 	if s.depth++; s.depth > MaxDepth {
-		s.Err, s.At = ErrTooDeep, len(s.text)
+		s.Err, s.ErrAt, s.At = ErrTooDeep, s.At, len(s.text)
 	}
 }
 

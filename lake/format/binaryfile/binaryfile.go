@@ -73,7 +73,7 @@ func (reader) Split(_ context.Context, file format.File, request format.Request)
 
 func appendContent(ctx context.Context, column *vector.Vector, file format.File) error {
 	if file.Size > math.MaxInt32 {
-		return fault.Spark.New("", "The file has %d bytes, and one value holds at most 2 GiB. Leave out the column content, or this file.", file.Size)
+		return fault.Spark.New("EXCEED_LIMIT_LENGTH", "The file has %d bytes, and one value holds at most 2 GiB. Leave out the column content, or this file.", file.Size)
 	}
 	handle, err := file.Open(ctx)
 	if err != nil {

@@ -203,7 +203,7 @@ func (r *reader) checkHeader(w *textfile.Window, l *layout, names []string) erro
 		return nil
 	}
 	if !r.enforceSchema {
-		return fault.IllegalArgument.New("", "The header has the columns %.300s, but the schema has %.300s, and enforceSchema is false.",
+		return fault.IllegalArgument.New("MALFORMED_CSV_RECORD", "The header has the columns %.300s, but the schema has %.300s, and enforceSchema is false.",
 			strings.Join(header, ", "), strings.Join(names, ", "))
 	}
 	positions := map[string]int{}
@@ -228,7 +228,7 @@ func (r *reader) InferSchema(ctx context.Context, files []format.File) (types.Sc
 	for i := 0; i < len(files) && top.first == nil; i++ {
 		var err error
 		if top, err = r.layoutOf(ctx, files[i]); err != nil {
-			return nil, textfile.InFile(files[i], err)
+			return nil, format.InFile(files[i], err)
 		}
 	}
 	all := r.options.NewInference(len(top.first))

@@ -27,7 +27,7 @@ func (Format) NewReader(raw table.Options, settings *types.Settings) (format.Rea
 	files, filesErr := textfile.NewReader(raw, settings)
 	multiLine, flagErr := raw.Bool("multiLine", false)
 	_, given := raw.Get("multiLine")
-	return &reader{options: options, files: files, multiLine: multiLine, guess: !given}, cmp.Or(err, filesErr, flagErr)
+	return &reader{options: options, files: files, multiLine: multiLine, guess: !given, ownLineSep: raw.String("lineSep", "\n") != "\n"}, cmp.Or(err, filesErr, flagErr)
 }
 
 // NewWriter checks a write's options.

@@ -19,14 +19,14 @@ type reader struct {
 	options *jsoncodec.Options
 	files   *textfile.Reader
 	// guess means that the user left multiLine out.
-	multiLine, guess bool
+	multiLine, guess, ownLineSep bool
 }
 
 // plan decides between lines and whole documents, and hands each piece's walk to visit.
 func (r *reader) plan(visit func(*walk, table.Emit) error) textfile.Plan {
 	return func(w *textfile.Window) (textfile.Records, error) {
 		whole := r.multiLine
-		if r.guess && r.spansLines(w) {
+		if r.guess && !r.ownLineSep && r.spansLines(w) {
 			whole = true
 			w.Notice(`has JSON that runs over several lines, and was read so. Spark would need .option("multiLine", True).`)
 		}

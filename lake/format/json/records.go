@@ -3,6 +3,7 @@ package json
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"tarn/dataframe/codec/jsoncodec"
@@ -16,6 +17,9 @@ const sampleBytes = 256 << 10
 // spansLines reports whether a file starts as JSON with line breaks inside its values.
 func (r *reader) spansLines(w *textfile.Window) bool {
 	text, all := w.Sample(sampleBytes)
+	if first, rest, _ := strings.Cut(text, "\n"); slices.Contains([]string{"{", "["}, strings.TrimSpace(first)) && strings.IndexAny(rest, " \t") == 0 {
+		return true // Only a pretty-printer starts so, even if what follows is broken.
+	}
 	s := jsoncodec.Scanner{Syntax: r.options.Syntax}
 	s.Reset(text)
 	spans := false
@@ -23,6 +27,7 @@ func (r *reader) spansLines(w *textfile.Window) bool {
 		start := s.At
 		s.Skip()
 		spans = spans || strings.ContainsAny(strings.TrimSpace(s.Since(start)), "\r\n")
+		s.SkipComma()
 	}
 	return spans && (s.Err == nil || !all && errors.Is(s.Err, jsoncodec.ErrCut))
 }
@@ -72,13 +77,14 @@ func (k *walk) text(text string) error {
 		return err
 	}
 	s := k.scanner
+	// Where the layout was only guessed, a fault must not turn all the rest into one malformed record.
+	strict := k.whole && k.guess
 	s.Reset(text)
-	for first := true; !s.AtEnd(); first = false {
-		start := s.At
-		kind := s.Next()
-		if !first {
+	for record := text; !s.AtEnd(); record = "" {
+		start, kind := s.At, s.Next()
+		if record == "" && !strict {
 			if kind != jsoncodec.Object && kind != jsoncodec.Array {
-				break // Spark never looks past the first value, so a stray comma does no harm.
+				break // Spark never looks past the first value.
 			}
 			if !k.guess {
 				k.window.Notice("has more JSON after the first value of a record. As in Spark, that is not read; leave out the option multiLine to read it.")
@@ -86,31 +92,33 @@ func (k *walk) text(text string) error {
 			}
 			k.window.Notice("has JSON values side by side, and all were read. Spark would need each on a line of its own.")
 		}
-		var problem error
-		if problem, err = k.value(kind, start, text); err == nil && problem != nil {
-			if errors.Is(problem, jsoncodec.ErrTooDeep) {
-				return k.window.Locate(start, fault.Runtime.New("", "A record cannot be read: %w.", problem))
-			}
-			if first {
-				start = 0
-			}
-			return k.locate(start, k.malformed(text[start:], problem))
+		if strict {
+			record = ""
 		}
-		if err != nil {
+		problem, err := k.value(kind, start, record)
+		switch {
+		case err != nil:
 			return err
+		case errors.Is(problem, jsoncodec.ErrTooDeep):
+			return k.window.Locate(s.ErrAt, fault.Runtime.New("EXCEED_LIMIT_LENGTH", "A record cannot be read: %w.", problem))
+		case strict && s.Err != nil:
+			return k.window.Locate(s.ErrAt, fault.Runtime.New("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
+				`The file starts as JSON that runs over several lines, but here %w. Mend it, or set .option("multiLine", False) to take each line as a record.`, problem))
+		case problem != nil:
+			if err := k.locate(start, k.malformed(cmp.Or(record, s.Since(start)), problem)); err != nil || record != "" {
+				return err
+			}
 		}
+		s.SkipComma()
 	}
 	return nil
 }
 
-func (k *walk) value(kind jsoncodec.Kind, start int, text string) (problem, err error) {
+func (k *walk) value(kind jsoncodec.Kind, start int, record string) (problem, err error) {
 	s := k.scanner
 	switch kind {
 	case jsoncodec.Object:
-		if k.whole && k.guess || start > 0 && strings.TrimSpace(text[:min(start, 64)]) != "" {
-			text = ""
-		}
-		err = k.locate(start, k.object(start, text))
+		err = k.locate(start, k.object(start, record))
 		return s.Err, err
 	case jsoncodec.Array:
 		// No row may be emitted before the whole array is known to be sound.

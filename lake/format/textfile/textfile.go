@@ -168,19 +168,11 @@ func (r *Reader) Survey(ctx context.Context, files []format.File, plan Plan) err
 		for _, piece := range r.Pieces(file, plan) {
 			group.Go(func() (err error) {
 				defer fault.Recover(&err)
-				return InFile(file, piece.Read(ctx, nil))
+				return format.InFile(file, piece.Read(ctx, nil))
 			})
 		}
 	}
 	return group.Wait()
-}
-
-// InFile adds a file's name to an error, which may be nil.
-func InFile(file format.File, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fault.Spark.New("FAILED_READ_FILE.NO_HINT", "Cannot read %s: %w", file.URI, err)
 }
 
 // Notice tells the user something about the window's file, once for all the files of a Reader.

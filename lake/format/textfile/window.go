@@ -99,7 +99,7 @@ func (w *Window) Grow() bool {
 	}
 	unread := w.buffer[w.start:]
 	if w.err == nil && !w.final && len(unread) > MaxRecordBytes {
-		w.err = w.Locate(0, fault.Runtime.New("", "A record is longer than the limit of %d MiB. If it should not be, check lineSep, and look for a quote that is never closed.", MaxRecordBytes>>20))
+		w.err = w.Locate(0, fault.Runtime.New("EXCEED_LIMIT_LENGTH", "A record is longer than the limit of %d MiB. If it should not be, check lineSep, and look for a quote that is never closed.", MaxRecordBytes>>20))
 	}
 	if w.final || w.err != nil {
 		return false
