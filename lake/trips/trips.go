@@ -36,7 +36,7 @@ type Spec struct {
 }
 
 // markerName is the file that says that a folder's trips are made up, and how.
-const markerName = "_made_up.json"
+const markerName = "_GENERATED"
 
 type marker struct {
 	// Version rises whenever a Spec comes to give other rows.
