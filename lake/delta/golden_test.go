@@ -30,11 +30,13 @@ func TestGoldenTables(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(archive), ".tar.zst")
 		t.Run(name, func(t *testing.T) {
 			folder := unpack(t, archive).Join(name)
-			// A log does not record the zone of its partition values, and these tables were written in this one.
 			settings := laketest.Settings()
-			zone, err := calendar.LoadLocation("America/Los_Angeles")
-			must(t, err)
-			settings.Zone = zone
+			// A log does not record the zone of its partition values, and this table's was not UTC.
+			if name == "data-reader-partition-values" {
+				zone, err := calendar.LoadLocation("America/Los_Angeles")
+				must(t, err)
+				settings.Zone = zone
+			}
 			opened, err := delta.Open(t.Context(), folder.Join("delta"), nil, settings)
 			must(t, err)
 			expected, err := format.Open(t.Context(), format.Source{
