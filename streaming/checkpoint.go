@@ -174,6 +174,16 @@ func (c *checkpoint) establish(ctx context.Context) error {
 	return err
 }
 
+func (c *checkpoint) checkStateless(ctx context.Context) error {
+	if c.folder.IsZero() {
+		return nil
+	}
+	if hasState, err := c.folder.Join(stateFolder).Exists(ctx); !hasState {
+		return err
+	}
+	return c.damaged("it holds the state of an aggregation, and this query has none")
+}
+
 func (c *checkpoint) sourceFolder(source int) store.Path {
 	if c.folder.IsZero() {
 		return store.Path{}

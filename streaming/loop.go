@@ -20,9 +20,46 @@ type loop struct {
 	checkpoint *checkpoint
 	feeds      []Feed
 	at         position
+	// aggregate is nil for a query with no state.
+	aggregate *runningAggregate
 	// newest is how far each source had got when last asked. A query that stops by itself asks once.
 	newest []Offset
 	meter  *meter
+}
+
+// open takes the checkpoint, and readies the state, the sources and the sink.
+func (q *Query) open(ctx context.Context, analyzed *plan.Query) (_ *loop, err error) {
+	l := &loop{query: q}
+	if l.checkpoint, l.at, err = openCheckpoint(ctx, q.Checkpoint, len(q.inputs)); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			l.checkpoint.release()
+		}
+	}()
+	defer fault.Recover(&err)
+	batch, logged := l.at.logged()
+	q.ID = l.checkpoint.id
+	if node := streamingAggregate(analyzed.Root); node != nil {
+		l.aggregate, err = openAggregate(ctx, node, q.Mode, &stateLog{checkpoint: l.checkpoint, name: stateFolder + "/0"}, l.at.next)
+	} else {
+		err = l.checkpoint.checkStateless(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, input := range q.inputs {
+		feed, err := input.Open(ctx, Opening{l.checkpoint.sourceFolder(i), logged[i], q.nudge})
+		if err != nil {
+			return nil, err
+		}
+		l.feeds = append(l.feeds, feed)
+	}
+	if err := q.Sink.Start(ctx, Run{QueryID: q.ID, Schema: analyzed.Schema, Mode: q.Mode, Logged: batch}); err != nil {
+		return nil, err
+	}
+	return l, l.checkpoint.establish(ctx)
 }
 
 // run triggers batches until the trigger is spent, ctx ends or a batch fails.
@@ -138,6 +175,13 @@ func (l *loop) execute(ctx context.Context, batch *plannedBatch) error {
 	})
 	q.update(func() { q.lastPlan = root })
 	l.meter.lap("queryPlanning")
+	if l.aggregate != nil {
+		var state StateProgress
+		if root, state, err = l.aggregate.advance(ctx, l.at.next, root, q.Planner); err != nil {
+			return err
+		}
+		l.meter.state = append(l.meter.state, state)
+	}
 	l.meter.written, err = q.Sink.Add(ctx, l.at.next, func(sink table.Sink) error { return q.Planner.Write(ctx, root, sink) })
 	l.meter.lap("addBatch")
 	for i, t := range tables {

@@ -59,7 +59,7 @@ func (m *Manager) Start(ctx context.Context, spec Spec) (*Query, error) {
 	running, cancel := context.WithCancel(context.WithValue(context.Background(), insideQuery{}, q))
 	q.cancel = cancel
 	detach := context.AfterFunc(ctx, cancel)
-	l, err := q.open(running, Run{Schema: analyzed.Schema, Mode: spec.Mode})
+	l, err := q.open(running, analyzed)
 	if detach(); err != nil {
 		cancel()
 		return nil, err
@@ -111,33 +111,6 @@ func (m *Manager) makeWay(q *Query) error {
 		_ = other.Exception()
 	}
 	return nil
-}
-
-// open takes the checkpoint, and readies the sources and the sink.
-func (q *Query) open(ctx context.Context, run Run) (_ *loop, err error) {
-	l := &loop{query: q}
-	if l.checkpoint, l.at, err = openCheckpoint(ctx, q.Checkpoint, len(q.inputs)); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			l.checkpoint.release()
-		}
-	}()
-	defer fault.Recover(&err)
-	batch, logged := l.at.logged()
-	q.ID, run.QueryID, run.Logged = l.checkpoint.id, l.checkpoint.id, batch
-	for i, input := range q.inputs {
-		feed, err := input.Open(ctx, Opening{l.checkpoint.sourceFolder(i), logged[i], q.nudge})
-		if err != nil {
-			return nil, err
-		}
-		l.feeds = append(l.feeds, feed)
-	}
-	if err := q.Sink.Start(ctx, run); err != nil {
-		return nil, err
-	}
-	return l, l.checkpoint.establish(ctx)
 }
 
 func (m *Manager) end(q *Query, cause error) {

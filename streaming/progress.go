@@ -34,7 +34,19 @@ type Rates struct {
 }
 
 // StateProgress is what one stateful step holds.
-type StateProgress struct{}
+type StateProgress struct {
+	OperatorName              string `json:"operatorName"`
+	NumRowsTotal              int    `json:"numRowsTotal"`
+	NumRowsUpdated            int    `json:"numRowsUpdated"`
+	AllUpdatesTimeMs          int64  `json:"allUpdatesTimeMs"`
+	NumRowsRemoved            int    `json:"numRowsRemoved"`
+	AllRemovalsTimeMs         int64  `json:"allRemovalsTimeMs"`
+	CommitTimeMs              int64  `json:"commitTimeMs"`
+	MemoryUsedBytes           int    `json:"memoryUsedBytes"`
+	NumRowsDroppedByWatermark int    `json:"numRowsDroppedByWatermark"`
+	NumShufflePartitions      int    `json:"numShufflePartitions"`
+	NumStateStoreInstances    int    `json:"numStateStoreInstances"`
+}
 
 // SourceProgress is what one source gave to a batch.
 type SourceProgress struct {
@@ -73,11 +85,12 @@ type meter struct {
 	durations     map[string]int64
 	read          []int64
 	written       int64
+	state         []StateProgress
 }
 
 func newMeter(previous *meter, sources int) *meter {
 	now := time.Now()
-	m := &meter{began: now, lapBegan: now, durations: map[string]int64{}, read: make([]int64, sources)}
+	m := &meter{began: now, lapBegan: now, durations: map[string]int64{}, read: make([]int64, sources), state: []StateProgress{}}
 	if previous != nil {
 		m.sincePrevious = now.Sub(previous.began)
 	}
@@ -107,7 +120,7 @@ func (l *loop) progress(m *meter, ends []Offset) *Progress {
 	m.durations["triggerExecution"] = took.Milliseconds()
 	p := &Progress{
 		ID: q.ID, RunID: q.RunID, Timestamp: m.began.UTC().Format("2006-01-02T15:04:05.000Z"), BatchID: l.at.next,
-		BatchDuration: took.Milliseconds(), DurationMs: m.durations, StateOperators: []StateProgress{},
+		BatchDuration: took.Milliseconds(), DurationMs: m.durations, StateOperators: m.state,
 		Sink: SinkProgress{q.Sink.Description(), m.written},
 	}
 	if q.Name != "" {

@@ -2,6 +2,7 @@ package streaming
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"tarn/dataframe/fault"
@@ -78,15 +79,28 @@ func (in *Input) Scan(context.Context, table.Request) ([]table.Split, error) {
 
 func inputOf(node plan.Node) *Input {
 	if scan, ok := node.(*plan.Scan); ok {
-		input, _ := scan.Table.(*Input)
-		return input
+		switch t := scan.Table.(type) {
+		case *Input:
+			return t
+		case *batchTable:
+			return t.Input
+		}
 	}
 	return nil
 }
 
 // IsStreaming reports whether a plan reads a stream.
 func IsStreaming(node plan.Node) bool {
-	return plan.AnyNode(node, func(n plan.Node) bool { return inputOf(n) != nil })
+	return plan.AnyNode(node, func(n plan.Node) bool { return inputOf(n) != nil || hasStreamingSubquery(n) })
+}
+
+func hasStreamingSubquery(node plan.Node) bool {
+	return slices.ContainsFunc(plan.Exprs(node), func(e plan.Expr) bool {
+		return plan.Any(e, func(e plan.Expr) bool {
+			subquery, ok := e.(*plan.Subquery)
+			return ok && IsStreaming(subquery.Plan)
+		})
+	})
 }
 
 // batchTable is an Input's rows in one micro-batch, counted as they are read.

@@ -1,0 +1,179 @@
+package streaming_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"tarn/dataframe/table"
+	"tarn/lake/laketest"
+	"tarn/lake/store"
+	"tarn/streaming"
+)
+
+func TestABatchReadWaitsForAChainOfQueries(t *testing.T) {
+	s := newStory(t, "select n + 1 n from s")
+	s.options = map[string]string{"maxFilesPerTrigger": "1"}
+	s.add("(1, 'a')")
+	s.add("(2, 'a')")
+	s.out = "silver"
+	s.running(asRowsArrive)
+	s.in, s.out = "silver", "gold"
+	s.running(asRowsArrive)
+	s.expect("3", "4")
+	s.add("(3, 'a')")
+	s.expect("3", "4", "5")
+}
+
+func TestACommitOnDiskWakesAnIdleQuery(t *testing.T) {
+	s := newStory(t, "select n from s where n > 1")
+	s.root = store.Local(t.TempDir())
+	s.add("(1, 'a')")
+	q := s.running(asRowsArrive)
+	eventually(func() bool { return q.Status() == streaming.Status{Message: "Waiting for data to arrive"} })
+	s.add("(2, 'a'), (0, 'a')")
+	eventually(func() bool { return len(q.RecentProgress()) == 2 })
+	var progress struct {
+		BatchID, NumInputRows int
+		Sources               []struct {
+			StartOffset, EndOffset struct{ ReservoirVersion int }
+		}
+		Sink struct{ NumOutputRows int }
+	}
+	text := q.RecentProgress()[1].JSON()
+	must(t, json.Unmarshal([]byte(text), &progress))
+	if source := progress.Sources[0]; progress.BatchID != 1 || progress.NumInputRows != 2 || progress.Sink.NumOutputRows != 1 ||
+		source.StartOffset.ReservoirVersion != 1 || source.EndOffset.ReservoirVersion != 2 {
+		t.Fatalf("the progress is %s", text)
+	}
+	if q.Stop(); q.IsActive() || q.Exception() != nil || q.Status().Message != "Stopped" {
+		t.Fatalf("after a stop: %v, %v", q.Status(), q.Exception())
+	}
+}
+
+func TestTriggersThatStopByThemselves(t *testing.T) {
+	for kind, want := range map[streaming.TriggerKind][]int64{streaming.Once: {3}, streaming.AvailableNow: {2, 1}} {
+		s := newStory(t, "select n from s")
+		s.options = map[string]string{"maxFilesPerTrigger": "2"}
+		s.add("(1, 'a')")
+		s.add("(2, 'a')")
+		s.add("(3, 'a')")
+		q := s.running(streaming.Trigger{Kind: kind})
+		must(t, s.manager.AwaitAnyTermination(t.Context(), nil))
+		var got []int64
+		for _, progress := range q.RecentProgress() {
+			got = append(got, progress.NumInputRows)
+		}
+		if s.expect("1", "2", "3"); !slices.Equal(got, want) {
+			t.Fatalf("trigger %d ran batches of %v rows, want %v", kind, got, want)
+		}
+	}
+}
+
+func TestATimedTriggerIsNotWaitedFor(t *testing.T) {
+	s := newStory(t, "select n from s")
+	s.add("(1, 'a')")
+	trigger, err := streaming.Every("10000 days")
+	must(t, err)
+	q := s.running(trigger)
+	s.expect("1")
+	s.add("(2, 'a')")
+	s.expect("1")
+	s.expectNotice("has input still to process")
+	brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	if err := q.ProcessAllAvailable(brief); !errors.Is(err, context.DeadlineExceeded) || !q.IsActive() {
+		t.Fatalf("an interrupted wait gave %v", err)
+	}
+}
+
+func TestAFailureIsNeverSilent(t *testing.T) {
+	s := newStory(t, "select n from s where n < 2 or raise_error('bad row') is null")
+	s.add("(1, 'a')")
+	s.running(asRowsArrive)
+	s.expect("1")
+	s.add("(2, 'a')")
+	_, err := s.read()
+	refused(t, err, "STREAM_FAILED", "bad row")
+	s.expectNotice("bad row")
+	s.expect("1")
+}
+
+func TestANewStartReplacesTheRunOnItsCheckpoint(t *testing.T) {
+	s := newStory(t, "select n from s")
+	s.add("(1, 'a')")
+	first, second := s.running(asRowsArrive), s.running(asRowsArrive)
+	if s.expect("1"); first.IsActive() || first.ID != second.ID || first.RunID == second.RunID {
+		t.Fatalf("the first run is %+v, and the second %+v", first, second)
+	}
+	ours := s.manager
+	s.manager = &streaming.Manager{}
+	refused(t, s.drain(), "CONCURRENT_STREAM_LOG_UPDATE", "Another process")
+	s.manager = ours
+}
+
+func TestOneFolderUnderTwoNamesIsRefused(t *testing.T) {
+	s := newStory(t, "select * from s")
+	s.disk.IgnoreCase, s.out = true, "IN"
+	s.add("(1, 'a')")
+	refused(t, s.drain(), "STREAMING_SOURCE_IS_SINK", "ignores case")
+}
+
+func TestRefusedPlans(t *testing.T) {
+	const lacking, wrongMode = "UNSUPPORTED_FEATURE", "STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION"
+	for _, c := range []struct {
+		mode               streaming.OutputMode
+		sql, class, phrase string
+	}{
+		{streaming.Append, "select 1 n", "WRITE_STREAM_NOT_ALLOWED", ""},
+		{streaming.Append, "select count(*) c from s", wrongMode, "append"},
+		{streaming.Complete, "select n from s", wrongMode, "complete"},
+		{streaming.Update, "select n from s", "DELTA_UNSUPPORTED_OUTPUT_MODE", ""},
+		{streaming.Append, "select n from s limit 1", lacking, "limit"},
+		{streaming.Append, "select n from s order by n", "", "Sorting"},
+		{streaming.Append, "select distinct n from s", lacking, "distinct"},
+		{streaming.Append, "select a.n from s a join s b using (k)", lacking, "two streams"},
+		{streaming.Append, "select n from range(3) left join s on id = n", "", "static side"},
+		{streaming.Append, "select n from s union all select 1", "", "union"},
+		{streaming.Append, "select rank() over (order by n) r from s", "NON_TIME_WINDOW_NOT_SUPPORTED_IN_STREAMING", ""},
+		{streaming.Append, "select n from s where n in (select max(n) from s)", "", "subquery"},
+		{streaming.Complete, "select count(distinct n) c from s", "", "Distinct"},
+		{streaming.Complete, "select max(c) m from (select count(*) c from s group by k)", lacking, "more than one"},
+	} {
+		t.Run(c.sql, func(t *testing.T) {
+			s := newStory(t, c.sql)
+			s.mode = c.mode
+			s.add("(1, 'a')")
+			_, err := s.start(availableNow)
+			refused(t, err, c.class, c.phrase)
+		})
+	}
+}
+
+func TestRateCountsOnAcrossARestart(t *testing.T) {
+	s := newStory(t, "select value, unix_millis(timestamp) - 1000000000000 ms from s where value < 7")
+	var err error
+	s.source, err = streaming.NewRate(table.Options{"rowspersecond": "4", "rampuptime": "1s"})
+	must(t, err)
+	// The query first started long ago, and was cut short in a batch of two seconds.
+	for name, text := range map[string]string{
+		"metadata": `{"id":"6876b4ef-2606-4de9-bbdf-4fbe13e07219"}`, "sources/0/0": "\x00v1\n1000000000000", "offsets/0": "v1\n{}\n2",
+	} {
+		must(t, s.checkpoint().Join(name).Replace(t.Context(), []byte(text)))
+	}
+	must(t, s.running(streaming.Trigger{Kind: streaming.Once}).AwaitTermination(t.Context()))
+	s.expect("0 0", "1 333", "2 667", "3 1000", "4 1333", "5 1667")
+}
+
+func TestMemorySinkCannotResume(t *testing.T) {
+	s := newStory(t, "select n, id from s left join range(2) on id = n")
+	memory := &streaming.Memory{}
+	s.sink = memory
+	s.add("(1, 'a'), (2, 'a')")
+	must(t, s.drain())
+	laketest.Tables{"m": memory}.Expect(t, "select * from m", "1 1", "2 NULL")
+	refused(t, s.drain(), "", "does not support recovering")
+}
