@@ -45,10 +45,7 @@ func Definitions() []function.Definition {
 
 func constant(value func(*types.Settings) string) function.Binder {
 	return func(c *function.Call) (*function.Scalar, error) {
-		text := vector.OfStrings(value(c.Settings))
-		return c.Bind(types.String, function.Whole(func(in *function.Input, _ *types.Type) (*vector.Vector, error) {
-			return in.Mem.Constant(text, in.Len), nil
-		}))
+		return c.Bind(types.String, function.Constant(vector.OfStrings(value(c.Settings))))
 	}
 }
 

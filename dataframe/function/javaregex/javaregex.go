@@ -1,12 +1,11 @@
 // Package javaregex matches Java's regular expressions. A pattern runs on the
-// quickest engine that gives Java's answer: a plain scan, RE2, or regexp2's
+// quickest engine that gives Java's answer: a plain search, a chain, RE2, or regexp2's
 // backtracking. Start at Compile.
 package javaregex
 
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -26,9 +25,9 @@ type Regexp struct {
 	names   map[string]int
 	needs   needs
 
-	// literal is set if the pattern is plain text, and run if it is one class, once or repeated.
+	// literal is set if the pattern is plain text.
 	literal string
-	run     *run
+	chain   *chain
 	// resumed is linear after one character of context, since RE2 cannot start in mid-text.
 	linear, resumed *regexp.Regexp
 	backtracker     *regexp2.Regexp
@@ -43,8 +42,11 @@ func Compile(pattern string) (*Regexp, error) {
 		return nil, invalid(pattern, t.err.Error())
 	}
 	re := &Regexp{pattern: pattern, groups: t.groups, names: t.names, needs: t.needs, match: make([]int, 2*t.groups+2)}
-	if re.findShortcut(t.terms) {
-		return re, nil
+	if !t.branches && !t.needs.backtracking && !t.needs.wideWords && len(t.links) > 0 {
+		if re.literal = literalOf(t.links); re.literal != "" {
+			return re, nil
+		}
+		re.chain = &chain{links: t.links}
 	}
 	var err error
 	if !t.needs.backtracking {
@@ -60,23 +62,15 @@ func Compile(pattern string) (*Regexp, error) {
 	return re, nil
 }
 
-func (re *Regexp) findShortcut(terms []term) bool {
-	if len(terms) > 0 && !slices.ContainsFunc(terms, func(t term) bool { return !t.class.isSingle() || t.quantifier != "" }) {
-		var literal []rune
-		for _, t := range terms {
-			literal = append(literal, t.class[0].low)
+func literalOf(links []link) string {
+	var literal []rune
+	for _, l := range links {
+		if !l.class.isSingle() || l.least != 1 || l.most != 1 {
+			return ""
 		}
-		re.literal = string(literal)
-		return true
+		literal = append(literal, l.class[0].low)
 	}
-	if len(terms) != 1 || terms[0].class == nil || terms[0].quantifier != "" && terms[0].quantifier != "+" {
-		return false
-	}
-	re.run = &run{class: terms[0].class, repeats: terms[0].quantifier == "+"}
-	for c := range re.run.ascii {
-		re.run.ascii[c] = re.run.class.contains(rune(c))
-	}
-	return true
+	return string(literal)
 }
 
 func (re *Regexp) compileBacktracker() (err error) {
@@ -97,7 +91,7 @@ func (re *Regexp) Groups() int { return re.groups }
 
 // Contains reports whether the pattern matches anywhere in s.
 func (re *Regexp) Contains(s string) (found bool, err error) {
-	if re.linear != nil && !re.mustBacktrack(s) {
+	if re.linear != nil && re.chain == nil && !re.mustBacktrack(s) {
 		return re.linear.MatchString(s), nil
 	}
 	err = re.Each(s, func([]int) bool {
@@ -139,12 +133,17 @@ func (re *Regexp) mustBacktrack(s string) bool {
 
 func (re *Regexp) find(s string, from int) []int {
 	match := re.match
+	if re.chain != nil {
+		if found, sure := re.chain.find(s, from, match); found {
+			return match
+		} else if sure {
+			return nil
+		}
+	}
 	switch {
 	case re.literal != "":
 		match[0] = strings.Index(s[from:], re.literal)
 		match[1] = match[0] + len(re.literal)
-	case re.run != nil:
-		match[0], match[1] = re.run.find(s[from:])
 	case from == 0 || re.resumed == nil:
 		match = re.linear.FindStringSubmatchIndex(s[from:])
 	default:
@@ -219,35 +218,4 @@ func (re *Regexp) Split(s string, limit int, part func(string)) error {
 	})
 	part(s[start:])
 	return err
-}
-
-// run finds one character of a class, or an unbroken run of them.
-type run struct {
-	class   class
-	ascii   [utf8.RuneSelf]bool
-	repeats bool
-}
-
-func (r *run) find(s string) (start, end int) {
-	start = -1
-	for i := 0; i < len(s); {
-		member, size := false, 1
-		if s[i] < utf8.RuneSelf {
-			member = r.ascii[s[i]]
-		} else {
-			var c rune
-			c, size = utf8.DecodeRuneInString(s[i:])
-			member = r.class.contains(c)
-		}
-		switch {
-		case member && !r.repeats:
-			return i, i + size
-		case member && start < 0:
-			start = i
-		case !member && start >= 0:
-			return start, i
-		}
-		i += size
-	}
-	return start, len(s)
 }

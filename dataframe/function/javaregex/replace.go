@@ -66,6 +66,9 @@ func (re *Regexp) reference(text string) (group int, rest string, err error) {
 
 // Append adds s to out, with every match replaced.
 func (r *Replacement) Append(out []byte, s string) ([]byte, error) {
+	if l := r.re.chain.loneClass(); l != nil && len(r.pieces) == 1 && r.err == nil {
+		return l.replace(out, s, r.pieces[0].text), nil
+	}
 	done, matched := 0, false
 	err := r.re.Each(s, func(match []int) bool {
 		if matched = true; r.err != nil {
