@@ -11,36 +11,56 @@ import (
 )
 
 // Zone converts between instants and a place's wall clock. It remembers the
-// last offset that it looked up, so it belongs to one goroutine.
+// offsets that it has looked up, so it belongs to one goroutine.
 type Zone struct {
 	Location *time.Location
-	// The offset holds for the instants from start to end, inclusive.
-	start, end, offset int64
+	span
+	// seen holds earlier spans by fortnight, for a column that is not in order of time.
+	seen *[seenSpans]span
 	// named caches the zones that values have named.
 	named map[string]*Zone
 }
+
+// span is an offset that holds for the instants from start to end, inclusive.
+type span struct{ start, end, offset int64 }
+
+const (
+	seenSpans = 1024
+	// fortnightBits makes a bucket of 12.7 days, so that 35 years fit with no clash.
+	fortnightBits = 40
+)
 
 // NewZone returns a Zone for one goroutine. A nil location is UTC.
 func NewZone(location *time.Location) *Zone {
 	if location == nil {
 		location = time.UTC
 	}
-	z := &Zone{Location: location}
-	z.seek(0)
-	return z
+	return &Zone{Location: location, span: spanAt(0, location)}
+}
+
+func spanAt(instant int64, location *time.Location) span {
+	t := time.UnixMicro(instant).In(location)
+	_, seconds := t.Zone()
+	s := span{math.MinInt64, math.MaxInt64, int64(seconds) * Second}
+	start, end := t.ZoneBounds()
+	if !start.IsZero() {
+		s.start = start.UnixMicro()
+	}
+	if !end.IsZero() {
+		s.end = end.UnixMicro() - 1
+	}
+	return s
 }
 
 func (z *Zone) seek(instant int64) {
-	t := time.UnixMicro(instant).In(z.Location)
-	_, seconds := t.Zone()
-	z.start, z.end, z.offset = math.MinInt64, math.MaxInt64, int64(seconds)*Second
-	start, end := t.ZoneBounds()
-	if !start.IsZero() {
-		z.start = start.UnixMicro()
+	if z.seen == nil {
+		z.seen = new([seenSpans]span)
 	}
-	if !end.IsZero() {
-		z.end = end.UnixMicro() - 1
+	slot := &z.seen[instant>>fortnightBits&(seenSpans-1)]
+	if instant < slot.start || instant >= slot.end {
+		*slot = spanAt(instant, z.Location)
 	}
+	z.span = *slot
 }
 
 // Fixed returns the zone's offset in microseconds, and whether it never changes.
@@ -113,7 +133,7 @@ func ZoneOf(t *types.Type, settings *types.Settings) *Zone {
 }
 
 // maxNamedZones bounds the cache against a column of endless spellings.
-const maxNamedZones = 1024
+const maxNamedZones = 256
 
 // Named returns the zone with this name, or nil. It keeps what it loads.
 func (z *Zone) Named(name string) *Zone {
@@ -169,12 +189,7 @@ func LoadLocation(name string) (*time.Location, error) {
 			return location, nil
 		}
 	}
-	return nil, InvalidZone(name)
-}
-
-// InvalidZone is the error for a name that is not a zone's.
-func InvalidZone(name string) error {
-	return fault.DateTime.New("INVALID_TIMEZONE",
+	return nil, fault.DateTime.New("INVALID_TIMEZONE",
 		"%q is not a time zone. Use a region such as \"Europe/Paris\", or an offset from -18:00 to +18:00.", name)
 }
 

@@ -50,7 +50,8 @@ func Bind(from, to *types.Type, mode Mode, settings *types.Settings) (*function.
 		}
 	case Store:
 		c.exact = !strings.EqualFold(settings.Conf["spark.sql.storeAssignmentPolicy"], "legacy")
-		c.raises = c.exact
+		// The name keeps the optimizer from taking it for a plain cast, or for one to another length.
+		name, c.raises = "store as "+to.String(), c.exact
 	default:
 		c.exact, c.raises = settings.ANSI, settings.ANSI
 	}
@@ -157,12 +158,11 @@ func (c conversion) missing() error {
 	lenient := c
 	lenient.exact = false
 	switch {
-	case c.mode == Try:
-	case c.from.Kind == types.KindDate && c.to.IsNumeric():
+	case c.exact && c.from.Kind == types.KindDate && c.to.IsNumeric():
 		subclass, advice = "CAST_WITH_FUNC_SUGGESTION", " Use unix_date."
-	case c.from.IsNumeric() && c.to.Kind == types.KindDate:
+	case c.exact && c.from.IsNumeric() && c.to.Kind == types.KindDate:
 		subclass, advice = "CAST_WITH_FUNC_SUGGESTION", " Use date_from_unix_date."
-	case lenient.exists():
+	case c.mode != Try && lenient.exists():
 		subclass, advice = "CAST_WITH_CONF_SUGGESTION", " It is allowed when spark.sql.ansi.enabled is false."
 	case c.from.Kind == types.KindTimestampNTZ && c.to.IsNumeric():
 		advice = " Cast it to TIMESTAMP first."

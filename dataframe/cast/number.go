@@ -153,7 +153,7 @@ func fromFloat[A float](c conversion) function.Body {
 			}
 			return x, nil
 		})
-		return function.Chain(finite, c.from, toDecimal(c, func(x A) (vector.Decimal, bool) { return decimal.FromFloat(float64(x), c.to.Scale) }))
+		return function.Chain(finite, c.from, toDecimal(c, func(x A) (vector.Decimal, bool) { return floatToDecimal(float64(x), c.to.Scale) }))
 	case !c.to.IsIntegral():
 		return toInexact[A](c.to)
 	case c.exact || c.to.Kind == types.KindLong:
@@ -167,6 +167,16 @@ func fromFloat[A float](c conversion) function.Body {
 		})
 		return function.Chain(toInt, types.Int, c.between(types.Int, c.to).body())
 	}
+}
+
+// floatToDecimal goes by Java's text, which for a large number has more digits than the shortest.
+func floatToDecimal(f float64, scale int) (vector.Decimal, bool) {
+	if math.Abs(f) < 1<<53 {
+		return decimal.FromFloat(f, scale)
+	}
+	var buffer [32]byte
+	d, err := decimal.Parse(string(AppendFloat(buffer[:0], f, 64)), scale)
+	return d, err == nil
 }
 
 func (c conversion) fromDecimal() function.Body {

@@ -51,7 +51,7 @@ func Comparison(s *types.Settings, a, b *types.Type) (*types.Type, bool) {
 	case b.Kind == types.KindDecimal:
 		return types.Double, true
 	default:
-		return b, !b.IsNested()
+		return b, !b.IsNested() && !b.IsInterval()
 	}
 }
 

@@ -168,6 +168,11 @@ func Named(text func(*Call) string, bind Binder) Binder {
 	}
 }
 
+// CalledAs makes the generated name use one name, whatever alias was written.
+func CalledAs(name string, bind Binder) Binder {
+	return Named(func(c *Call) string { return c.TextAs(name) }, bind)
+}
+
 // Text returns the call as it reads in a generated name: "name(a, b)".
 func (c *Call) Text() string { return c.TextAs(c.Name) }
 

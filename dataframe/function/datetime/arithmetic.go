@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tarn/dataframe/calendar"
+	"tarn/dataframe/cast"
 	"tarn/dataframe/coerce"
 	"tarn/dataframe/decimal"
 	"tarn/dataframe/fault"
@@ -20,9 +21,15 @@ func addDays(direction int32) function.Binder {
 		if err != nil {
 			return nil, err
 		}
-		// Spark will not narrow the count, and takes text only as a literal.
-		if days := c.Args[1]; days.Type.Kind > types.KindInt && (days.Type.Kind != types.KindString || days.Value == nil && !c.Settings.ANSI) {
+		// Spark will not narrow the count, and with ANSI off takes text only as a constant.
+		switch days := c.Args[1]; {
+		case days.Type.Kind <= types.KindInt, days.Type.Kind == types.KindString && c.Settings.ANSI:
+		case days.Type.Kind != types.KindString || days.Value == nil:
 			return nil, c.WrongType(1, "INT, SMALLINT or TINYINT")
+		case !days.Value.IsNull(0):
+			if n, ok := cast.ParseInt(days.Value.Str(0)); !ok || n != int64(int32(n)) {
+				return nil, fault.Analysis.New("SECOND_FUNCTION_ARGUMENT_NOT_INTEGER", "The days in %s must be an integer.", c.Text())
+			}
 		}
 		return scalar, nil
 	}
@@ -111,7 +118,7 @@ func (u unit) startOf(date int32) int32 {
 
 func bindTrunc(c *function.Call) (*function.Scalar, error) {
 	return c.Bind(types.Date, function.PerKernel(func() function.Body {
-		unitOf := remembering(truncationUnit)
+		unitOf := function.Compiled(truncationUnit)
 		return function.BinaryErr(func(date int32, name string) (int32, error) {
 			u, err := unitOf(name)
 			if u.months == 0 && u.micros <= calendar.Day {
@@ -124,7 +131,7 @@ func bindTrunc(c *function.Call) (*function.Scalar, error) {
 
 func bindDateTrunc(c *function.Call) (*function.Scalar, error) {
 	return c.Bind(types.Timestamp, inZone(c, func(zone *calendar.Zone) function.Body {
-		unitOf := remembering(truncationUnit)
+		unitOf := function.Compiled(truncationUnit)
 		return function.BinaryErr(func(name string, instant int64) (int64, error) {
 			u, err := unitOf(name)
 			switch local := zone.Local(instant); {

@@ -59,9 +59,7 @@ func makeTimestamp(target *types.Type) function.Binder {
 				local, err := makeLocal(c, args, row)
 				zone := session
 				if err == nil && len(args) == 7 && t.Kind == types.KindTimestamp {
-					if zone, err = find(args[6].Str(row)); err != nil && !raises(c) {
-						err = function.ErrNull
-					}
+					zone, err = find(args[6].Str(row))
 				}
 				if err == nil {
 					vector.Append(out, zone.Instant(local))

@@ -23,10 +23,10 @@ func Definitions() []function.Definition {
 		define("add_months", "start_date, num_months", "The date some months later, or the end of a shorter month.",
 			fixed(date, function.BinaryErr(addMonths), date, types.Int)),
 		define("convert_timezone", "[sourceTz, ]targetTz, sourceTs", "A wall-clock time moved from one zone to another.", bindConvertTimezone),
-		define("current_date curdate", "", "The date on which the query began.", calledAs("current_date", current(date))),
+		define("current_date curdate", "", "The date on which the query began.", function.CalledAs("current_date", current(date))),
 		define("current_timestamp now", "", "The time at which the query began.", current(instant)),
 		define("current_timezone", "", "The session's time zone.", bindCurrentTimezone),
-		define("date_add dateadd", "start_date, num_days", "The date some days later.", calledAs("date_add", addDays(1))),
+		define("date_add dateadd", "start_date, num_days", "The date some days later.", function.CalledAs("date_add", addDays(1))),
 		define("date_format", "timestamp, fmt", "A timestamp as text, by a pattern.", bindDateFormat),
 		define("date_from_unix_date", "days", "The date some days after 1970-01-01.", fixed(date, same[int32](), types.Int)),
 		define("date_part datepart", "field, source", "A field of a date, timestamp or interval.", parts.extract),
@@ -90,10 +90,6 @@ func Definitions() []function.Definition {
 	}
 }
 
-func calledAs(name string, bind function.Binder) function.Binder {
-	return function.Named(func(c *function.Call) string { return c.TextAs(name) }, bind)
-}
-
 // strictly refuses the implicit casts of the first argument, as Spark does for a few functions.
 func strictly(t *types.Type, bind function.Binder) function.Binder {
 	return func(c *function.Call) (*function.Scalar, error) {
@@ -131,23 +127,6 @@ func orDefault(t *types.Type, settings *types.Settings) *types.Type {
 // inZone gives each goroutine's body a zone of its own.
 func inZone(c *function.Call, build func(zone *calendar.Zone) function.Body) function.Body {
 	return function.PerKernel(func() function.Body { return build(calendar.NewZone(c.Settings.Zone)) })
-}
-
-// remembering wraps parse so that a run of equal texts, such as a constant, is parsed once.
-func remembering[T any](parse func(string) (T, error)) func(string) (T, error) {
-	var (
-		last   string
-		known  bool
-		result T
-		err    error
-	)
-	return func(text string) (T, error) {
-		if !known || text != last {
-			last, known = strings.Clone(text), true
-			result, err = parse(last)
-		}
-		return result, err
-	}
 }
 
 // inRange is the outcome of arithmetic that fails on overflow even with ANSI off.

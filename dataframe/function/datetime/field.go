@@ -132,8 +132,8 @@ func (f fields) extract(c *function.Call) (*function.Scalar, error) {
 		return nil, err
 	}
 	scalar = c.Scalar(scalar.Type, function.Rearrange(scalar.Body(), 1), nil, scalar.ArgTypes[0])
-	if c.Name == "extract" {
-		scalar.Text = "extract(" + field.Text + " FROM " + source.Text + ")"
+	if c.Name != "date_part" {
+		scalar.Text = c.Name + "(" + field.Text + " FROM " + source.Text + ")"
 	}
 	return scalar, nil
 }

@@ -13,7 +13,7 @@ import (
 
 // patterns returns a function, for one goroutine, that compiles a pattern.
 func patterns(c *function.Call, use calendar.Use) func(string) (*calendar.Pattern, error) {
-	return remembering(func(source string) (*calendar.Pattern, error) { return calendar.Compile(source, use, c.Settings) })
+	return function.Compiled(func(source string) (*calendar.Pattern, error) { return calendar.Compile(source, use, c.Settings) })
 }
 
 // formatting writes a count of units since 1970 by a pattern.
@@ -118,6 +118,9 @@ func bindUnixTime(c *function.Call) (*function.Scalar, error) {
 	from, err := c.Expect(0, types.String, types.Date, types.Timestamp, types.TimestampNTZ)
 	if err != nil {
 		return nil, err
+	}
+	if given := c.Args[0].Type; given.Kind != from.Kind && given.Kind != types.KindNull {
+		return nil, c.WrongType(0, "STRING, DATE or a timestamp")
 	}
 	seconds := function.Loop(func(out, in []int64) {
 		for i, t := range in[:len(out)] {

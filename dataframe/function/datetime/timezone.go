@@ -16,12 +16,9 @@ func bindCurrentTimezone(c *function.Call) (*function.Scalar, error) {
 
 // zoneFinder returns a function, for one goroutine, from a zone's name to the zone.
 func zoneFinder() func(name string) (*calendar.Zone, error) {
-	zones := calendar.NewZone(nil)
-	return remembering(func(name string) (*calendar.Zone, error) {
-		if zone := zones.Named(name); zone != nil {
-			return zone, nil
-		}
-		return nil, calendar.InvalidZone(name)
+	return function.Compiled(func(name string) (*calendar.Zone, error) {
+		location, err := calendar.LoadLocation(name)
+		return calendar.NewZone(location), err
 	})
 }
 

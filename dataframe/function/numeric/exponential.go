@@ -80,14 +80,6 @@ func log10(x float64) float64 {
 	return float64(twos*3.69423907715893078616e-13) + float64(math.Log10E*ln(mantissa)) + twos*3.01029995663611771306e-01
 }
 
-func cbrt(x float64) float64 {
-	guess := math.Cbrt(x)
-	if size := math.Abs(x); !(size > 1e-280 && size < 1e300) {
-		return guess
-	}
-	return guess + exactProduct(guess, guess).mul(pair{hi: -guess}).add(pair{hi: x}).hi/(3*guess*guess)
-}
-
 func pow(x, y float64) float64 {
 	switch size := math.Abs(x); {
 	case y == 2:
@@ -161,6 +153,24 @@ func tanh(x float64) float64 {
 	}
 	t := math.Expm1(-2 * size)
 	return math.Copysign(t/(t+2), x)
+}
+
+// Spark computes the inverse hyperbolic functions by their textbook formulas,
+// short of where the square would overflow.
+const maxSquarable = 0x1p512
+
+func asinh(x float64) float64 {
+	if math.Abs(x) >= maxSquarable {
+		return math.Copysign(ln(math.Abs(x))+math.Ln2, x)
+	}
+	return ln(x + math.Sqrt(float64(x*x)+1))
+}
+
+func acosh(x float64) float64 {
+	if x >= maxSquarable {
+		return ln(x) + math.Ln2
+	}
+	return ln(x + math.Sqrt(float64(x*x)-1))
 }
 
 func atanh(x float64) float64 { return 0.5 * (math.Log1p(x) - math.Log1p(-x)) }

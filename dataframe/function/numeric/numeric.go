@@ -9,6 +9,7 @@ import (
 	"tarn/dataframe/coerce"
 	"tarn/dataframe/decimal"
 	"tarn/dataframe/function"
+	"tarn/dataframe/random"
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
 )
@@ -18,9 +19,9 @@ func Definitions() []function.Definition {
 	define, fixed, zero := function.Define, function.Fixed, vector.Of[int32](types.Int, 0)
 	return []function.Definition{
 		define("acos", "x", "The angle whose cosine is x.", capitals(onDouble(acos))),
-		define("acosh", "x", "The inverse hyperbolic cosine.", capitals(onDouble(math.Acosh))),
+		define("acosh", "x", "The inverse hyperbolic cosine.", capitals(onDouble(acosh))),
 		define("asin", "x", "The angle whose sine is x.", capitals(onDouble(asin))),
-		define("asinh", "x", "The inverse hyperbolic sine.", capitals(onDouble(math.Asinh))),
+		define("asinh", "x", "The inverse hyperbolic sine.", capitals(onDouble(asinh))),
 		define("atan", "x", "The angle whose tangent is x.", capitals(onDouble(atan))),
 		define("atan2", "y, x", "The angle from the x axis to the point (x, y).",
 			capitals(onDoubles(func(y, x float64) float64 { return atan2(y+0, x+0) }))),
@@ -29,7 +30,7 @@ func Definitions() []function.Definition {
 		define("bit_count", "n", "How many bits of an integer are set.", bindBitCount),
 		define("bit_get getbit", "n, pos", "The bit of an integer at a position, from 0 on the right.", bindBitGet),
 		define("bround", "x[, scale]", "x rounded to scale places, with halves to even.", function.Optional(2, rounding(decimal.HalfEven), zero)),
-		define("cbrt", "x", "The cube root.", capitals(onDouble(cbrt))),
+		define("cbrt", "x", "The cube root.", capitals(onDouble(math.Cbrt))),
 		define("ceil ceiling", "x[, scale]", "x rounded up.", directed(decimal.Ceiling, math.Ceil)),
 		define("conv", "num, from_base, to_base", "The digits of a number, moved from one base to another.", bindConv),
 		define("cos", "x", "The cosine of an angle in radians.", capitals(onDouble(cos))),
@@ -52,8 +53,8 @@ func Definitions() []function.Definition {
 		define("pi", "", "The number π.", capitals(constant(math.Pi))),
 		define("power pow", "x, y", "x to the power of y.", capitals(onDoubles(pow))),
 		define("radians", "x", "Degrees as radians.", capitals(onDouble(func(x float64) float64 { return x * (math.Pi / 180) }))),
-		define("rand random", "[seed]", "A random number from 0 up to 1.", bindRand),
-		define("randn", "[seed]", "A random number from the standard normal distribution.", bindRandn),
+		define("rand random", "[seed]", "A random number from 0 up to 1.", function.CalledAs("rand", drawing((*random.Source).Float64))),
+		define("randn", "[seed]", "A random number from the standard normal distribution.", drawing((*random.Source).Normal)),
 		define("rint", "x", "The nearest whole DOUBLE, with halves to even.", onDouble(math.RoundToEven)),
 		define("round", "x[, scale]", "x rounded to scale places, with halves away from zero.", function.Optional(2, rounding(decimal.HalfUp), zero)),
 		define("sec", "x", "1 / cos(x).", capitals(onDouble(func(x float64) float64 { return 1 / cos(x) }))),

@@ -10,72 +10,36 @@ import (
 	"tarn/dataframe/vector"
 )
 
-// drawing returns the body that draws a DOUBLE for each row, from a stream
-// seeded by argument i, if there is one, and the partition.
-func drawing(c *function.Call, i int, draw func(*random.Source) float64) (function.Body, error) {
-	seed := c.Seed
-	if err := c.Arity(i, i+1); err != nil {
-		return function.Body{}, err
-	}
-	if i < len(c.Args) {
-		switch arg := c.Args[i]; {
-		case arg.Value == nil:
-			return function.Body{}, fault.Analysis.New("SEED_EXPRESSION_IS_UNFOLDABLE", "The seed of %s must be a constant.", c.Text())
-		case arg.Type.Kind != types.KindNull && !arg.Type.IsIntegral():
-			return function.Body{}, c.WrongType(i, "INT or BIGINT")
-		case arg.Value.IsNull(0):
-			seed = 0
-		default:
-			seed = arg.Value.Int(0)
+// draws is the body that draws a DOUBLE for each row from the stream of a seed.
+func draws(seed int64, draw func(*random.Source) float64) function.Body {
+	source := random.New(seed)
+	return function.Whole(func(in *function.Input, _ *types.Type) (*vector.Vector, error) {
+		out := in.Mem.New(types.Double, in.Len)
+		values := vector.Values[float64](out)
+		for row := range values {
+			values[row] = draw(source)
 		}
-	}
-	return function.Body{SeesNulls: true, Kernel: func(*types.Type) function.Kernel {
-		var source *random.Source
-		var partition int
-		return func(in *function.Input) (*vector.Vector, error) {
-			if source == nil || in.Partition != partition {
-				source, partition = random.New(seed+int64(in.Partition)), in.Partition
-			}
-			out := in.Mem.New(types.Double, in.Len)
-			values := vector.Values[float64](out)
-			for row := range values {
-				values[row] = draw(source)
-			}
-			return out, nil
+		return out, nil
+	})
+}
+
+func drawing(draw func(*random.Source) float64) function.Binder {
+	return func(c *function.Call) (*function.Scalar, error) {
+		if err := c.Arity(0, 1); err != nil {
+			return nil, err
 		}
-	}}, nil
-}
-
-func volatile(c *function.Call, result *types.Type, body function.Body) *function.Scalar {
-	scalar := c.Scalar(result, body)
-	scalar.Volatile, scalar.Nullable = true, false
-	return scalar
-}
-
-func bindRand(c *function.Call) (*function.Scalar, error) {
-	body, err := drawing(c, 0, (*random.Source).Float64)
-	if err != nil {
-		return nil, err
+		if len(c.Args) == 1 && c.Args[0].Value == nil {
+			return nil, fault.Analysis.New("SEED_EXPRESSION_IS_UNFOLDABLE", "The seed of %s must be a constant.", c.Text())
+		}
+		return c.Random(types.Double, 0, func(seed int64) function.Body { return draws(seed, draw) })
 	}
-	scalar := volatile(c, types.Double, body)
-	scalar.Text = c.TextAs("rand")
-	return scalar, nil
-}
-
-func bindRandn(c *function.Call) (*function.Scalar, error) {
-	body, err := drawing(c, 0, (*random.Source).Normal)
-	if err != nil {
-		return nil, err
-	}
-	return volatile(c, types.Double, body), nil
 }
 
 func bindUniform(c *function.Call) (*function.Scalar, error) {
-	var bounds [2]float64
-	body, err := drawing(c, 2, func(s *random.Source) float64 { return bounds[0] + float64((bounds[1]-bounds[0])*s.Float64()) })
-	if err != nil {
+	if err := c.Arity(2, 3); err != nil {
 		return nil, err
 	}
+	var bounds [2]float64
 	result, isNull := types.Null, false
 	for i := range bounds {
 		bound, err := constantAs(c, i, types.Double)
@@ -95,5 +59,7 @@ func bindUniform(c *function.Call) (*function.Scalar, error) {
 	if err != nil {
 		return nil, err
 	}
-	return volatile(c, result, function.Chain(body, types.Double, toResult.Body())), nil
+	draw := func(s *random.Source) float64 { return bounds[0] + float64((bounds[1]-bounds[0])*s.Float64()) }
+	convert := function.Body{Kernel: toResult.Body().Kernel}
+	return c.Random(result, 2, func(seed int64) function.Body { return function.Chain(draws(seed, draw), types.Double, convert) })
 }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"cmp"
+	"slices"
 
 	"tarn/dataframe/coerce"
 	"tarn/dataframe/fault"
@@ -74,53 +75,35 @@ func (o operation) zeroDivisor() error {
 	}
 }
 
-// common returns the type in which the operands meet. Two NULLs meet in ifNull.
-func (o operation) common(ifNull *types.Type) (*types.Type, error) {
+// common returns the type in which the operands meet, which the operator must
+// take. Two NULLs meet in ifNull.
+func (o operation) common(ifNull *types.Type, takes func(*types.Type) bool) (*types.Type, error) {
 	sides := o.Types()
 	for i, t := range sides {
 		if t.Kind == types.KindString && !o.Settings.ANSI {
 			sides[i] = types.Double
 		}
 	}
-	t, ok := coerce.Common(o.Settings, sides...)
-	switch {
-	case !ok, o.Settings.ANSI && sides[0].IsNested() && !sides[0].Equal(sides[1]):
-		return nil, differentTypes(o.Call)
-	case t.Kind == types.KindNull:
+	switch t, ok := coerce.Common(o.Settings, sides...); {
+	case ok && t.Kind == types.KindNull:
 		return ifNull, nil
+	case ok && takes(t):
+		return t, nil
+	case sides[0].Equal(sides[1]), ok && o.Settings.ANSI && slices.Contains(sides, types.Null):
+		return nil, o.Mismatch("BINARY_OP_WRONG_TYPE", "the operator does not apply to %s", t.SQL())
+	default:
+		return nil, differentTypes(o.Call)
 	}
-	return t, nil
-}
-
-func (o operation) wrongType(t *types.Type) error {
-	return o.Mismatch("BINARY_OP_WRONG_TYPE", "the operator does not apply to %s", t.SQL())
-}
-
-// integral is common for the operators that take no fractions. A side that
-// has one is the wrong type only if both sides have that type.
-func (o operation) integral(ifNull *types.Type, takes func(*types.Type) bool) (*types.Type, error) {
-	t, err := o.common(ifNull)
-	if err != nil || takes(t) {
-		return t, err
-	}
-	for _, side := range o.Types() {
-		if takes(side) && side.Kind != types.KindDecimal {
-			return nil, differentTypes(o.Call)
-		}
-	}
-	return nil, o.wrongType(t)
 }
 
 // onNumbers binds an operator that gives its operands' common type.
 func (o operation) onNumbers() (*function.Scalar, error) {
-	t, err := o.common(types.Double)
+	t, err := o.common(types.Double, (*types.Type).IsNumeric)
 	switch {
 	case err != nil:
 		return nil, err
 	case t.Kind == types.KindDecimal:
 		return o.onDecimals(), nil
-	case !t.IsNumeric():
-		return nil, o.wrongType(t)
 	case o.symbol == "/":
 		t = types.Double
 	}
@@ -158,7 +141,7 @@ func bindDivide(o operation) (*function.Scalar, error) {
 }
 
 func bindWholeDivide(o operation) (*function.Scalar, error) {
-	t, err := o.integral(types.Long, func(t *types.Type) bool {
+	t, err := o.common(types.Long, func(t *types.Type) bool {
 		return t.IsIntegral() || t.Kind == types.KindDecimal || t.IsInterval() && t.Kind != types.KindCalendarInterval
 	})
 	switch {

@@ -8,7 +8,7 @@ import (
 )
 
 func bindBitwise(o operation) (*function.Scalar, error) {
-	t, err := o.integral(types.Int, (*types.Type).IsIntegral)
+	t, err := o.common(types.Int, (*types.Type).IsIntegral)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (o operation) subtractTime() (*function.Scalar, error) {
 		return o.move(0, b)
 	case coerce.Accepts(coerce.AnyTimestamp, a) || coerce.Accepts(coerce.AnyTimestamp, b):
 		return o.betweenTimestamps()
-	case b.Kind == types.KindDate, a.Kind == types.KindDate && b.Kind == types.KindNull:
+	case b.Kind == types.KindDate, a.Kind == types.KindDate && o.passesForTime(b):
 		return o.Bind(types.Interval(types.Day, types.Day), function.BinaryErr(func(x, y int32) (int64, error) {
 			days := int64(x) - int64(y)
 			micros, ok := calendar.Combine(int32(days), 0)
@@ -52,6 +52,11 @@ func (o operation) subtractTime() (*function.Scalar, error) {
 		return o.moveByDays(0)
 	}
 	return nil, nil
+}
+
+// passesForTime reports whether an operand of type t can be subtracted from a date or timestamp as one.
+func (o operation) passesForTime(t *types.Type) bool {
+	return t.IsDatetime() || t.Kind == types.KindNull || t.Kind == types.KindString && o.Settings.ANSI
 }
 
 // movesBy reports whether Spark reads the operands as a time and a distance.
@@ -88,7 +93,7 @@ func (o operation) direction() int32 {
 
 func (o operation) moveByDays(date int) (*function.Scalar, error) {
 	days := o.Args[1-date]
-	if (!days.Type.IsIntegral() || days.Type.Kind == types.KindLong) && (days.Type.Kind != types.KindString || !o.Settings.ANSI) {
+	if !days.Type.IsIntegral() || days.Type.Kind == types.KindLong {
 		return nil, o.WrongType(1-date, "INT or an interval")
 	}
 	scalar := o.ordered(date, types.Date, wrapping[int32](o.symbol), types.Date, types.Int)
@@ -179,7 +184,7 @@ func (o operation) betweenTimestamps() (*function.Scalar, error) {
 		switch {
 		case side.Kind == types.KindTimestamp:
 			t = side
-		case !side.IsDatetime() && side.Kind != types.KindNull && (side.Kind != types.KindString || !o.Settings.ANSI):
+		case !o.passesForTime(side):
 			return nil, o.WrongType(i, "a date, a timestamp or an interval")
 		}
 	}
