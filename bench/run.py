@@ -87,15 +87,16 @@ def on_tarn(kernels: Path, trips: Path, scratch: Path) -> Report:
         with watching_memory(getattr(manager.provisioner, "pid", 0), report):
             client.kernel_info(reply=True, timeout=PATIENCE_SECONDS)
             # Output that is sent before the subscription is in place is lost.
-            while not client.iopub_channel.socket.poll(5):  # type: ignore[union-attr]
+            while not client.iopub_channel.socket.poll(5):
                 client.kernel_info(reply=True, timeout=PATIENCE_SECONDS)
             cell("%%sql\nSELECT 1")
             report.first_sql = time.perf_counter() - start
             cell("spark.sql('SELECT 1').collect()")
             report.first_python = time.perf_counter() - start
             printed = cell(
-                f"import dataclasses, json, pathlib, sys\nsys.path.insert(0, {str(HERE)!r})\nimport pipeline\n"
-                f"outcome = pipeline.run(spark, pathlib.Path({str(trips)!r}), pathlib.Path({str(scratch)!r}))\n"
+                f"import dataclasses, json, sys; sys.path.insert(0, {str(HERE)!r})\n"
+                "import pipeline; from pathlib import Path\n"
+                f"outcome = pipeline.run(spark, Path({str(trips)!r}), Path({str(scratch)!r}))\n"
                 "print(json.dumps(dataclasses.asdict(outcome)))"
             )
     finally:

@@ -278,7 +278,7 @@ func (c *chunk) appendPageValues() (encoding pq.Encoding, err error) {
 		c.indexedPages++
 		c.encoded, err = (&rle.Encoding{BitWidth: c.indexWidth()}).EncodeInt32(c.encoded, c.indexes)
 		c.body = append(append(c.body, byte(c.indexWidth())), c.encoded...)
-		return pq.PlainDictionary, err
+		return pq.RLEDictionary, err
 	case c.physical == pq.Boolean:
 		// The open page holds a byte for each.
 		var packed []byte
@@ -318,8 +318,6 @@ func (c *chunk) finish(offset int64, emit func([]byte) error) (meta pq.ColumnMet
 		return meta, err
 	}
 	meta = pq.ColumnMetaData{Type: c.physical, PathInSchema: c.path, Codec: c.writer.codec, NumValues: c.count}
-	// Readers take PLAIN_DICTIONARY without PLAIN to mean that the dictionary
-	// has every value, so listing PLAIN is always the safe side.
 	meta.Encoding = []pq.Encoding{pq.Plain, pq.RLE}
 	var dictionaryPage []byte
 	if entries := c.dict.entries; entries.Len > 0 {
@@ -328,12 +326,12 @@ func (c *chunk) finish(offset int64, emit func([]byte) error) (meta pq.ColumnMet
 			return meta, err
 		}
 		dictionaryPage, err = c.appendPage(c.encoded[:0], pq.PageHeader{Type: pq.DictionaryPage,
-			DictionaryPageHeader: thrift.New(pq.DictionaryPageHeader{NumValues: int32(entries.Len), Encoding: pq.PlainDictionary})})
+			DictionaryPageHeader: thrift.New(pq.DictionaryPageHeader{NumValues: int32(entries.Len), Encoding: pq.Plain})})
 		if err != nil {
 			return meta, err
 		}
 		c.encoded = dictionaryPage
-		meta.Encoding, meta.DictionaryPageOffset = append(meta.Encoding, pq.PlainDictionary), offset
+		meta.Encoding, meta.DictionaryPageOffset = append(meta.Encoding, pq.RLEDictionary), offset
 	}
 	meta.DataPageOffset = offset + int64(len(dictionaryPage))
 	meta.TotalCompressedSize, meta.TotalUncompressedSize = int64(len(dictionaryPage)+len(c.pages)), c.inflatedBytes

@@ -32,7 +32,7 @@ type valueReader struct {
 // start turns to a page. The rarer encodings are rewritten as plain, in expanded.
 func (r *valueReader) start(p *page, expanded *[]byte) (err error) {
 	l := r.node.leaf
-	r.indexed = p.encoding == pq.RLEDictionary || p.encoding == pq.PlainDictionary
+	r.indexed = p.encoding == pq.RLEDictionary || p.encoding == pq.PlainDictionary //nolint:staticcheck // Spark still writes it.
 	switch {
 	case len(p.values) == 0:
 		r.runs, r.plain = bareBits(nil), nil
