@@ -20,7 +20,7 @@ func (o *Options) NewFormatter(t *types.Type) Formatter {
 		return func(dst []byte, v *vector.Vector, row int) []byte { return strconv.AppendInt(dst, v.Int(row), 10) }
 	case t.Kind == types.KindDouble:
 		return func(dst []byte, v *vector.Vector, row int) []byte {
-			return cast.AppendFloat(dst, vector.Values[float64](v)[row], 64)
+			return AppendDouble(dst, vector.Values[float64](v)[row])
 		}
 	case t.Kind == types.KindDate && o.Date != nil:
 		return func(dst []byte, v *vector.Vector, row int) []byte {
@@ -52,18 +52,34 @@ func (o *Options) NewFormatter(t *types.Type) Formatter {
 	return func(dst []byte, v *vector.Vector, row int) []byte { return cast.AppendText(dst, v, row, zone) }
 }
 
+// AppendDouble writes f as a cast does. Most doubles in tables are amounts of
+// two decimals, which need no search for the shortest digits.
+func AppendDouble(dst []byte, f float64) []byte {
+	cents := uint32(f*100 + 0.5)
+	if isAmount := f > 0 && f < 1e7 && float64(cents)/100 == f; !isAmount {
+		return cast.AppendFloat(dst, f, 64)
+	}
+	dst = append(strconv.AppendUint(dst, uint64(cents/100), 10), '.', digit(cents/10), digit(cents))
+	if cents%10 == 0 {
+		return dst[:len(dst)-1]
+	}
+	return dst
+}
+
 // isoClock writes yyyy-MM-dd'T'HH:mm:ss.SSS. Rows that are near in a file tend
-// to be near in time, so it keeps the text of the last date.
-type isoClock struct {
+// to be near in time, so it keeps the text of recent dates.
+type isoClock [64]struct {
 	date int32
 	text []byte
 }
 
-func (c *isoClock) append(dst []byte, local int64) []byte {
-	if date := calendar.DateOf(local); date != c.date || c.text == nil {
+func (clock *isoClock) append(dst []byte, local int64) []byte {
+	date := calendar.DateOf(local)
+	c := &clock[uint32(date)%uint32(len(clock))]
+	if date != c.date || c.text == nil {
 		c.date, c.text = date, calendar.AppendDate(c.text[:0], date)
 	}
-	millis := uint32(calendar.TimeOf(local) / 1000)
+	millis := uint32((local - int64(date)*calendar.Day) / 1000)
 	hour, minute, second := millis/3_600_000, millis/60_000%60, millis/1000%60
 	return append(append(dst, c.text...), 'T', digit(hour/10), digit(hour), ':', digit(minute/10), digit(minute), ':',
 		digit(second/10), digit(second), '.', digit(millis/100), digit(millis/10), digit(millis))

@@ -56,6 +56,8 @@ type Options struct {
 	Date, Timestamp, TimestampNTZ *calendar.Pattern
 	// lenient tries Spark's usual forms on a text that does not fit its pattern.
 	lenient bool
+	// prefersNTZ is the setting spark.sql.timestampType.
+	prefersNTZ bool
 }
 
 // ReadOptions reads the common options, for parsing or for formatting.
@@ -77,6 +79,7 @@ func ReadOptions(r *OptionReader, use calendar.Use, settings *types.Settings) Op
 		Timestamp:     pattern("timestampFormat"),
 		TimestampNTZ:  pattern("timestampNTZFormat"),
 		lenient:       r.Flag("enableDateTimeParsingFallback", strings.EqualFold(settings.Conf["spark.sql.legacy.timeParserPolicy"], "LEGACY")),
+		prefersNTZ:    strings.EqualFold(settings.Conf["spark.sql.timestampType"], "TIMESTAMP_NTZ"),
 	}
 	// Spark takes a mode that it does not know, such as "append", for PERMISSIVE.
 	o.Mode = Mode(max(0, slices.Index([]string{"PERMISSIVE", "DROPMALFORMED", "FAILFAST"}, strings.ToUpper(r.String("mode", "")))))
@@ -100,7 +103,7 @@ func ReadOptions(r *OptionReader, use calendar.Use, settings *types.Settings) Op
 
 // InferredTimestamp returns the type that inference gives to the text of a timestamp.
 func (o *Options) InferredTimestamp(text string) *types.Type {
-	if strings.EqualFold(o.Settings.Conf["spark.sql.timestampType"], "TIMESTAMP_NTZ") && !calendar.HasZone(text) {
+	if o.prefersNTZ && !calendar.HasZone(text) {
 		return types.TimestampNTZ
 	}
 	return types.Timestamp

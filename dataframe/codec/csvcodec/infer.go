@@ -17,12 +17,12 @@ type Inference struct {
 	*Options
 	found []*types.Type
 	// fits tests a text against a type's pattern.
-	fits map[types.Kind]func(string) bool
+	fits [types.KindTimestampNTZ + 1]func(string) bool
 }
 
 // NewInference returns an Inference for this many columns, which has seen nothing.
 func (o *Options) NewInference(width int) *Inference {
-	in := &Inference{Options: o, found: make([]*types.Type, width), fits: map[types.Kind]func(string) bool{}}
+	in := &Inference{Options: o, found: make([]*types.Type, width)}
 	for i := range in.found {
 		in.found[i] = types.Null
 	}

@@ -272,6 +272,9 @@ func (t *Tokenizer) illQuoted(start int) (field string, end int) {
 			if t.MultiLine {
 				t.lineEnd = len(t.text)
 			}
+			if start == t.lineEnd {
+				return t.Quote, start // A quote that ends the record opens nothing.
+			}
 			t.unescape(t.text[at:t.lineEnd], t.Escape)
 			return t.since(mark + len(t.Quote)), t.lineEnd
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 
 	"tarn/dataframe/calendar"
 	"tarn/dataframe/cast"
@@ -225,18 +224,8 @@ type ObjectReader struct {
 	// values is nil for the column that is left to the caller.
 	values    []Value
 	positions map[string]int
-	// order holds the members of the first object. Most others have the
-	// same, and comparing a name is cheaper than hashing it.
-	order []member
+	order     memberOrder[int]
 }
-
-type member struct {
-	name   string
-	column int
-}
-
-// maxRemembered bounds order, for objects that are really maps.
-const maxRemembered = 4096
 
 // NewObject returns a reader of these fields, which never touches the one at position except.
 func (d *Decoder) NewObject(fields types.Schema, except int) *ObjectReader {
@@ -249,19 +238,12 @@ func (d *Decoder) NewObject(fields types.Schema, except int) *ObjectReader {
 	return o
 }
 
-// column returns the column of an object's i-th member, or -1.
-func (o *ObjectReader) column(i int, name string) int {
-	if i < len(o.order) && o.order[i].name == name {
-		return o.order[i].column
+// column returns the column of a member, or -1.
+func (o *ObjectReader) column(name string) int {
+	if column, found := o.positions[name]; found {
+		return column
 	}
-	column, found := o.positions[name]
-	if !found {
-		column = -1
-	}
-	if i == len(o.order) && i < maxRemembered {
-		o.order = append(o.order, member{strings.Clone(name), column})
-	}
-	return column
+	return -1
 }
 
 // Read appends the object that Next found to columns, as row number row.
@@ -269,11 +251,10 @@ func (o *ObjectReader) Read(columns []*vector.Vector, row int) {
 	d := o.decoder
 	d.Open()
 	for i := 0; ; i++ {
-		name, found := d.Member()
+		column, found := o.order.next(&d.Scanner, i, o.column)
 		if !found {
 			break
 		}
-		column := o.column(i, name)
 		if column < 0 {
 			d.Skip()
 			continue

@@ -32,6 +32,7 @@ type shape struct {
 	of      *types.Type
 	element *shape
 	members map[string]*shape
+	order   memberOrder[*shape]
 }
 
 // NewInference returns an Inference that has seen nothing.
@@ -84,8 +85,12 @@ func (in *Inference) read(s *Scanner, into *shape) {
 		}
 	case kind == Object && in.widen(into, coerce.AnyStruct):
 		s.Open()
-		for name, found := s.Member(); found; name, found = s.Member() {
-			in.read(s, in.member(into, name))
+		for i := 0; ; i++ {
+			member, found := into.order.next(s, i, func(name string) *shape { return in.member(into, name) })
+			if !found {
+				break
+			}
+			in.read(s, member)
 		}
 	case kind == String:
 		in.widen(into, in.stringType(s.String()))

@@ -68,15 +68,12 @@ func (s *Scanner) fail() {
 
 // peek skips blanks and returns the next byte, or 0 at the end.
 func (s *Scanner) peek() byte {
-	if s.At < len(s.text) && s.text[s.At] > ' ' && s.text[s.At] != '/' {
-		return s.text[s.At]
-	}
-	return s.skipBlanks()
-}
-
-func (s *Scanner) skipBlanks() byte {
 	for ; s.At < len(s.text); s.At++ {
-		switch c, rest := s.text[s.At], s.text[s.At:]; {
+		c := s.text[s.At]
+		if c > '/' || c == '"' || c == ',' {
+			return c
+		}
+		switch rest := s.text[s.At:]; {
 		case c == ' ' || c == '\n' || c == '\t' || c == '\r':
 		case s.Comments && strings.HasPrefix(rest, "//"):
 			line, _, _ := strings.Cut(rest, "\n")
@@ -175,6 +172,16 @@ func (s *Scanner) Member() (name string, found bool) {
 	return name, true
 }
 
+// takeLabel passes over label if it comes next. A label is all that Member
+// read for the same member of an earlier object, such as `, "name":`.
+func (s *Scanner) takeLabel(label string) bool {
+	if !strings.HasPrefix(s.text[s.At:], label) {
+		return false
+	}
+	s.At, s.opened = s.At+len(label), false
+	return true
+}
+
 func (s *Scanner) word() string {
 	start := s.At
 	for s.At < len(s.text) {
@@ -223,6 +230,8 @@ func (s *Scanner) Number() (text string, whole bool) {
 	}
 	if text = s.Since(start); !valid {
 		s.fail()
+	} else if text == "-0" {
+		text = "0" // A whole number has no negative zero, even when it is read as a DOUBLE.
 	}
 	return text, whole
 }

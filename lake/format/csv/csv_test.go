@@ -174,3 +174,5 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkTrips(b *testing.B) { textfiletest.Benchmark(b, Format{}, "header=true inferSchema=true") }

@@ -71,3 +71,5 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkTrips(b *testing.B) { textfiletest.Benchmark(b, Format{}, "") }

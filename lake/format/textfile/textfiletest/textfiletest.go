@@ -45,26 +45,29 @@ func Settings() *types.Settings { return &types.Settings{Zone: time.UTC} }
 
 // Scan reads every column of a file. With no schema it infers one.
 func Scan(reader format.Reader, file format.File, schema types.Schema) (types.Schema, *vector.Batch, error) {
-	ctx := context.Background()
 	var err error
 	if schema == nil {
-		if schema, err = reader.InferSchema(ctx, []format.File{file}); err != nil {
+		if schema, err = reader.InferSchema(context.Background(), []format.File{file}); err != nil {
 			return nil, nil, err
 		}
 	}
+	all := vector.NewBatch(schema)
+	return schema, all, scanInto(reader, file, schema, func(batch *vector.Batch) error {
+		all.Append(batch)
+		return nil
+	})
+}
+
+func scanInto(reader format.Reader, file format.File, schema types.Schema, emit table.Emit) error {
 	request := format.Request{Schema: schema}
 	for i := range schema {
 		request.Columns = append(request.Columns, i)
 	}
-	pieces, err := reader.Split(ctx, file, request)
-	all := vector.NewBatch(schema)
+	pieces, err := reader.Split(context.Background(), file, request)
 	for i := 0; i < len(pieces) && err == nil; i++ {
-		err = pieces[i].Read(ctx, func(batch *vector.Batch) error {
-			all.Append(batch)
-			return nil
-		})
+		err = pieces[i].Read(context.Background(), emit)
 	}
-	return schema, all, err
+	return err
 }
 
 // Rows writes a batch as show() would, with "|" between values and "; " between rows.
