@@ -204,20 +204,21 @@ func (b *binder) subquery(e *syntax.Subquery) (value, error) {
 		return value{}, err
 	}
 	r = r.project(r.values())
+	outer := strings.Join(pick(plan.OuterColumns(r.node), func(c *plan.Column) string { return c.Name }), ", ")
 	switch {
 	case e.Exists:
-		return computed(&plan.Subquery{Kind: plan.ExistsSubquery, Plan: r.node}, false, "exists()"), nil
+		return computed(&plan.Subquery{Kind: plan.ExistsSubquery, Plan: r.node}, false, "exists("+outer+")"), nil
 	case e.In != nil:
-		return b.inSubquery(left, r)
+		return b.inSubquery(left, r, "("+textOf(left)+" IN (listquery("+outer+")))")
 	case len(r.attrs) != 1:
 		return value{}, fault.Analysis.New("INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN",
 			"A subquery that is used as a value must have one column, but this has %d.", len(r.attrs))
 	}
-	return computed(&plan.Subquery{Kind: plan.ScalarSubquery, Plan: r.node}, true, "scalarsubquery()"), nil
+	return computed(&plan.Subquery{Kind: plan.ScalarSubquery, Plan: r.node}, true, "scalarsubquery("+outer+")"), nil
 }
 
-func (b *binder) inSubquery(left []value, r *relation) (value, error) {
-	text, right := "("+textOf(left)+" IN (listquery()))", r.values()
+func (b *binder) inSubquery(left []value, r *relation, text string) (value, error) {
+	right := r.values()
 	if len(left) == 1 && len(right) > 1 && left[0].Type().Kind == types.KindStruct {
 		var err error
 		if left, err = b.fields(left[0]); err != nil {

@@ -171,7 +171,7 @@ func castByName(b *binder, name, _ string, args []value) (value, error) {
 			to = t
 		}
 	}
-	return b.bind(&syntax.Cast{Value: asSyntax(args[0]), Type: to, Written: true})
+	return b.rewritten(args[0].text, &syntax.Cast{Value: asSyntax(args[0]), Type: to})
 }
 
 func minusOne() *syntax.Literal { return &syntax.Literal{Value: vector.Of(types.Long, int64(-1))} }

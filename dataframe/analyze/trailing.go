@@ -19,18 +19,11 @@ func (s scope) trailing(input *relation, clause string) *binder {
 
 // attach puts a node that a trailing binder's expressions are in over the input.
 func (b *binder) attach(node plan.Node) (*relation, error) {
-	var steps []plan.Node
-	if b.windows != nil {
-		steps = pick(b.windows.nodes, func(n *plan.Window) plan.Node { return n })
-	}
-	node, steps = b.input.node, append(steps, node)
-	for _, step := range steps {
-		if node = step.WithInputs([]plan.Node{node}); b.group == nil {
-			continue
-		}
+	node = node.WithInputs([]plan.Node{b.input.node})
+	if b.group != nil {
 		var err error
 		if node, err = b.group.liftNode(node); err != nil {
-			return nil, fault.Analysis.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "%s", err.(*fault.Error).Message)
+			return nil, fault.Analysis.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "After a grouping, %s can use only its keys, its results and aggregates.", b.clause)
 		}
 		for _, column := range plan.Uses(plan.Exprs(node)...) {
 			expose(b.input.node, column)
@@ -50,7 +43,6 @@ func (s scope) filter(q *syntax.Filter, input *relation) (*relation, error) {
 
 func (s scope) sort(q *syntax.Sort, input *relation) (*relation, error) {
 	b := s.trailing(input, "ORDER BY")
-	b.windows = &windows{}
 	var written []*syntax.SortKey
 	for _, key := range q.Keys {
 		targets, err := b.sortTargets(key.Value, len(q.Keys) == 1)

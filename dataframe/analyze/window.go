@@ -243,6 +243,8 @@ func (s scope) rangeBound(offset value, preceding bool, order []value, keys []pl
 		offset, err = s.cast(offset, t, cast.Default)
 	case t.Kind == types.KindDate && by.IsIntegral():
 		offset, err = s.cast(offset, types.Int, cast.Default)
+	case !t.IsNumeric() && !t.IsDatetime() && !t.IsInterval():
+		err = fault.Analysis.New("DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", "A RANGE frame with an offset cannot be ordered by %s.", t.SQL())
 	case !by.IsInterval() || !t.IsDatetime() && t.Kind != by.Kind:
 		err = fault.Analysis.New("DATATYPE_MISMATCH.RANGE_FRAME_INVALID_TYPE", "A RANGE frame over %s cannot have an offset of type %s.", t.SQL(), by.SQL())
 	}
