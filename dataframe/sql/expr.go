@@ -236,7 +236,7 @@ func (p *parser) unary() syntax.Expr {
 	var name string
 	switch {
 	case start.key == "-" && p.peek(1).kind != numberToken:
-		name = "negative"
+		name = "-"
 	case start.key == "+":
 		name = "positive"
 	case start.key == "~":

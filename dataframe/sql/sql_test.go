@@ -11,7 +11,7 @@ import (
 )
 
 var expressions = [][2]string{
-	{`a + b * -c || d`, `concat(+(a *(b negative(c))) d)`},
+	{`a + b * -c || d`, `concat(+(a *(b -(c))) d)`},
 	{`not a = 1 and b or c and d and e`, `or(and(not(=(a 1)) b) and(and(c d) e))`},
 	{`a | b ^ c & d << 1`, `|(a ^(b &(c <<(d 1))))`},
 	{`a <> b is null`, `isnull(not(=(a b)))`},

@@ -84,12 +84,14 @@ func (o operation) common(ifNull *types.Type, takes func(*types.Type) bool) (*ty
 			sides[i] = types.Double
 		}
 	}
+	promoted := slices.ContainsFunc(o.Types(), func(t *types.Type) bool { return t.Kind == types.KindString }) &&
+		(o.Settings.ANSI || sides[0].Kind == types.KindDecimal || sides[1].Kind == types.KindDecimal)
 	switch t, ok := coerce.Common(o.Settings, sides...); {
 	case ok && t.Kind == types.KindNull:
 		return ifNull, nil
 	case ok && takes(t):
 		return t, nil
-	case sides[0].Equal(sides[1]), ok && o.Settings.ANSI && slices.Contains(sides, types.Null):
+	case ok && (sides[0].Equal(sides[1]) || promoted):
 		return nil, o.Mismatch("BINARY_OP_WRONG_TYPE", "the operator does not apply to %s", t.SQL())
 	default:
 		return nil, differentTypes(o.Call)

@@ -14,7 +14,7 @@ func Definitions() []function.Definition {
 	define := function.Define
 	return []function.Definition{
 		define("+", "a, b", "The sum of two numbers or intervals, or a date or timestamp moved on.", arithmetic("+", bindAdd)),
-		define("-", "a, b", "The difference of two numbers, intervals, dates or timestamps, or a date or timestamp moved back.", arithmetic("-", bindSubtract)),
+		define("-", "[a, ]b", "The difference of two numbers, intervals or times; a time moved back; or the negative of b.", bindMinus),
 		define("*", "a, b", "The product of two numbers, or of an interval and a number.", arithmetic("*", bindMultiply)),
 		define("/", "a, b", "The quotient, with its fraction.", arithmetic("/", bindDivide)),
 		define("% mod", "a, b", "The remainder of a / b, with the sign of a.", arithmetic("%", operation.onNumbers)),
@@ -25,7 +25,7 @@ func Definitions() []function.Definition {
 		define("try_multiply", "a, b", "a * b, or NULL on overflow.", try("*", bindMultiply)),
 		define("try_divide", "a, b", "a / b, or NULL on overflow or division by zero.", try("/", bindDivide)),
 		define("try_mod", "a, b", "a % b, or NULL on division by zero.", try("%", operation.onNumbers)),
-		define("negative", "a", "The number or interval with its sign reversed.", function.Named(around("(- ", ")"), bindNegative)),
+		define("negative", "a", "The number or interval with its sign reversed.", bindNegative),
 		define("positive", "a", "The number or interval itself.", function.Named(around("(+ ", ")"), bindPositive)),
 		define("abs", "a", "The number or interval without its sign.", bindAbs),
 

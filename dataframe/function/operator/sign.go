@@ -29,6 +29,14 @@ func bindPositive(c *function.Call) (*function.Scalar, error) {
 	}, types.CalendarInterval)
 }
 
+// bindMinus tells -a from a - b. Spark names the former differently from negative(a).
+func bindMinus(c *function.Call) (*function.Scalar, error) {
+	if len(c.Args) == 1 {
+		return function.Named(around("(- ", ")"), bindNegative)(c)
+	}
+	return arithmetic("-", bindSubtract)(c)
+}
+
 func bindNegative(c *function.Call) (*function.Scalar, error) {
 	return signed(c, func(t *types.Type) function.Body {
 		switch t.Kind {
