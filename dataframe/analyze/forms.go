@@ -28,6 +28,7 @@ func forms() []form {
 	return []form{
 		{"between", "value, low, high", "Whether value is from low to high, both included.", 3, 3, between},
 		{"!=", "a, b", "Whether a differs from b.", 2, 2, notEqual},
+		{"likeany likeall notlikeany notlikeall", "text, pattern, …", "What `text [NOT] LIKE ANY (…)` and `ALL (…)` stand for.", 2, many, likeMany},
 		{"when", "condition, value[, …][, otherwise]", "The value of the first condition that is true.", 2, many, when},
 		{"if", "condition, yes, no", "yes if the condition is true, else no.", 3, 3, ifElse},
 		{"coalesce", "value, …", "The first value that is not NULL.", 1, many, coalesce},
@@ -123,6 +124,22 @@ func between(b *binder, _, text string, args []value) (value, error) {
 
 func notEqual(b *binder, _, _ string, args []value) (value, error) {
 	return b.bind(syntax.Func("not", call("=", args...)))
+}
+
+func likeMany(b *binder, name, _ string, args []value) (value, error) {
+	terms := pick(args[1:], func(pattern value) syntax.Expr {
+		if strings.HasPrefix(name, "not") {
+			return syntax.Func("not", call("like", args[0], pattern))
+		}
+		return call("like", args[0], pattern)
+	})
+	whole := syntax.Func("and", append(terms, syntax.Bool(true))...)
+	if strings.HasSuffix(name, "any") {
+		whole = syntax.Func("or", append(terms, syntax.Bool(false))...)
+	}
+	v, err := b.rewritten(name+"("+args[0].text+")", whole)
+	v.nullable = true
+	return v, err
 }
 
 func when(b *binder, _, _ string, args []value) (value, error) {
