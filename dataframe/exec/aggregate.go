@@ -29,12 +29,14 @@ type groupedCall struct {
 	// The arguments are inputs first to end. A filter follows them.
 	first, end int
 	filtered   bool
+	// deferred is set if a distinctPass brings the call its rows.
+	deferred bool
 }
 
 func newGrouping(keys []plan.Expr, calls []plan.AggregateCall) *grouping {
 	g := &grouping{inputs: slices.Clone(keys), keyTypes: typesOf(keys)}
 	for _, call := range calls {
-		c := groupedCall{call.Func, len(g.inputs), len(g.inputs) + len(call.Args), call.Filter != nil}
+		c := groupedCall{Aggregate: call.Func, first: len(g.inputs), end: len(g.inputs) + len(call.Args), filtered: call.Filter != nil}
 		if call.Distinct {
 			c.Aggregate = aggregate.Distinct(call.Func, typesOf(call.Args))
 		}
@@ -61,39 +63,41 @@ func guarded(args []plan.Expr, filter plan.Expr) []plan.Expr {
 }
 
 func (q *query) aggregate(ctx context.Context, n *plan.Aggregate) (*flow, error) {
-	n = splitDistinct(n)
 	g := newGrouping(expressions(n.Keys), n.Calls)
-	f, err := q.compute(ctx, n.Input, g.inputs)
+	f, err := q.computeUnparted(ctx, n.Input, g.inputs)
 	if err != nil {
 		return nil, err
 	}
-	partials := &partials{grouping: g, memory: q.account("grouping rows")}
-	if err := f.drain(ctx, q.workers, partials.consumer(f.splits)); err != nil {
+	main, distinctMemory := &partials{grouping: g, ctx: ctx, memory: q.account("grouping rows")}, q.account("finding distinct values")
+	defer distinctMemory.release()
+	passes := deferDistinct(ctx, g, n.Calls, distinctMemory)
+	err = f.drain(ctx, q.workers, func(w *worker) table.Emit {
+		consumers := []table.Emit{main.consumer(w, f.splits)}
+		for _, pass := range passes {
+			consumers = append(consumers, pass.tap(w, f.splits))
+		}
+		return func(b *vector.Batch) error {
+			for _, consume := range consumers {
+				if err := consume(b); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+	})
+	if err != nil {
 		return nil, err
 	}
-	return partials.merged(ctx, q.workers)
-}
-
-// splitDistinct turns an aggregate whose calls all take the same DISTINCT
-// arguments into two, so that even one group's values are spread over the cores.
-func splitDistinct(n *plan.Aggregate) *plan.Aggregate {
-	if len(n.Calls) == 0 || slices.ContainsFunc(n.Calls, func(call plan.AggregateCall) bool {
-		return !call.Distinct || call.Filter != nil || call.Func.OrderMatters || !slices.EqualFunc(call.Args, n.Calls[0].Args, plan.Equal)
-	}) {
-		return n
+	f.release()
+	for _, pass := range passes {
+		if err := pass.finish(ctx, q.workers, main, f.splits); err != nil {
+			return nil, err
+		}
 	}
-	var args []plan.Named
-	for _, arg := range n.Calls[0].Args {
-		args = append(args, plan.Define("", arg))
+	if f, err = main.merged(ctx, q.workers); err != nil {
+		return nil, err
 	}
-	outer := &plan.Aggregate{
-		Input: &plan.Aggregate{Input: n.Input, Keys: slices.Concat(n.Keys, args)},
-		Keys:  plan.PassOn(plan.Columns(n.Keys)),
-	}
-	for _, call := range n.Calls {
-		outer.Calls = append(outer.Calls, plan.AggregateCall{Column: call.Column, Func: call.Func, Args: asExprs(plan.Columns(args))})
-	}
-	return outer
+	return f.holding(main.memory), nil
 }
 
 // deduplicate groups by the keys, and takes the first value of each other column.
@@ -130,7 +134,7 @@ type groups struct {
 	charged int
 }
 
-func (g *grouping) newGroups() *groups {
+func (g *grouping) newGroups(ctx context.Context) *groups {
 	t := &groups{grouping: g}
 	if len(g.keyTypes) > 0 {
 		t.table = keytable.New(g.keyTypes)
@@ -139,7 +143,7 @@ func (g *grouping) newGroups() *groups {
 		t.keys.Columns = append(t.keys.Columns, vector.Empty(keyType))
 	}
 	for _, call := range g.calls {
-		t.accumulators = append(t.accumulators, call.NewAccumulator())
+		t.accumulators = append(t.accumulators, aggregate.NewAccumulator(ctx, call.Aggregate))
 	}
 	t.clear()
 	return t
@@ -191,6 +195,9 @@ func (t *groups) locate(b *vector.Batch) []int32 {
 func (t *groups) update(b *vector.Batch) error {
 	all := t.locate(b)
 	for i, call := range t.calls {
+		if call.deferred {
+			continue
+		}
 		ids, args := all, vector.Batch{Columns: b.Columns[call.first:call.end], Len: b.Len}
 		if call.filtered {
 			rows := eval.TrueRows(&t.mem, b.Columns[call.end])

@@ -166,5 +166,6 @@ func (q *query) collect(ctx context.Context, f *flow, memory *account) ([]*vecto
 	if err != nil {
 		return nil, err
 	}
+	f.release()
 	return slices.Concat(bySplit...), nil
 }

@@ -41,7 +41,7 @@ func (q *query) observe(ctx context.Context, n *plan.Observe) (*flow, error) {
 		var t *groups
 		return operator{
 			begin: func(split int) {
-				t = g.newGroups()
+				t = g.newGroups(ctx)
 				bySplit[split] = t
 				program.StartSplit(split)
 			},
@@ -61,7 +61,7 @@ func (q *query) observe(ctx context.Context, n *plan.Observe) (*flow, error) {
 }
 
 func report(ctx context.Context, n *plan.Observe, g *grouping, bySplit []*groups) error {
-	total := g.newGroups()
+	total := g.newGroups(ctx)
 	for _, t := range bySplit {
 		if t == nil {
 			continue

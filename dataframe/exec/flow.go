@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -24,6 +25,20 @@ type flow struct {
 	open func(w *worker, emit table.Emit) reader
 	// parted says that the user chose the splits, so each is written as one part.
 	parted bool
+	// accounts are those of the memory that the flow reads from.
+	accounts []*account
+}
+
+func (f *flow) holding(memory *account) *flow {
+	f.accounts = append(slices.Clip(f.accounts), memory)
+	return f
+}
+
+// release gives back the memory of a flow that has been read to its end.
+func (f *flow) release() {
+	for _, a := range f.accounts {
+		a.release()
+	}
 }
 
 // reader pushes one split through a worker's operators.
@@ -34,8 +49,8 @@ type worker struct {
 	ctx context.Context
 	// split is the one being read, as the flow's consumer numbers it.
 	split int
-	// endSplit, if the consumer sets it, runs after each split.
-	endSplit func() error
+	// atSplitEnd is what the consumer wants run after each split.
+	atSplitEnd []func() error
 }
 
 // operator is one worker's copy of a step that takes batches and emits batches.
@@ -49,7 +64,7 @@ type operator struct {
 
 // then returns f with one more step.
 func (f *flow) then(step func(ctx context.Context, emit table.Emit) operator) *flow {
-	return &flow{splits: f.splits, parted: f.parted, open: func(w *worker, emit table.Emit) reader {
+	return &flow{splits: f.splits, parted: f.parted, accounts: f.accounts, open: func(w *worker, emit table.Emit) reader {
 		op := step(w.ctx, emit)
 		read := f.open(w, op.push)
 		return func(split int) error {
@@ -105,14 +120,15 @@ func (f *flow) section(start, end int) *flow {
 func concatenate(flows ...*flow) *flow {
 	type place struct{ flow, split int }
 	var places []place
+	var accounts []*account
 	parted := true
 	for i, f := range flows {
 		for split := range f.splits {
 			places = append(places, place{i, split})
 		}
-		parted = parted && f.parted
+		parted, accounts = parted && f.parted, append(accounts, f.accounts...)
 	}
-	return &flow{splits: len(places), parted: parted, open: func(w *worker, emit table.Emit) reader {
+	return &flow{splits: len(places), parted: parted, accounts: accounts, open: func(w *worker, emit table.Emit) reader {
 		var read reader
 		opened := -1
 		return func(split int) error {
@@ -141,8 +157,8 @@ func (f *flow) drain(ctx context.Context, workers int, consumer func(*worker) ta
 			if err := read(w.split); err != nil {
 				return err
 			}
-			if w.endSplit != nil {
-				if err := w.endSplit(); err != nil {
+			for _, end := range w.atSplitEnd {
+				if err := end(); err != nil {
 					return err
 				}
 			}

@@ -2,11 +2,9 @@ package exec
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 
 	"tarn/dataframe/exec/eval"
-	"tarn/dataframe/keytable"
 	"tarn/dataframe/plan"
 	"tarn/dataframe/table"
 	"tarn/dataframe/vector"
@@ -22,10 +20,10 @@ type joinSide struct {
 	outer bool
 }
 
-func (s *joinSide) keysOf(b *vector.Batch, keys []*vector.Vector) []*vector.Vector {
-	keys = keys[:0]
+func (s *joinSide) keysOf(b *vector.Batch) *vector.Batch {
+	keys := &vector.Batch{Len: b.Len}
 	for _, place := range s.keys {
-		keys = append(keys, b.Columns[place])
+		keys.Columns = append(keys.Columns, b.Columns[place])
 	}
 	return keys
 }
@@ -48,7 +46,7 @@ type hashJoin struct {
 	// rows ends in a row of NULLs, to pair with a probe row that has no match.
 	rows    *vector.Batch
 	nullRow int32
-	table   *keytable.Table
+	numbers *joinIndex
 	// The rows that have key k are members[bounds[k]:bounds[k+1]].
 	bounds, members []int32
 	// unique is set if every key has exactly one row, which is then members[k].
@@ -67,7 +65,7 @@ const (
 // join returns a flow of those of n's columns that are in used, and lists them.
 func (q *query) join(ctx context.Context, n *plan.Join, used plan.ColumnSet) (*flow, []*plan.Column, error) {
 	j, columns := newHashJoin(n, used)
-	f, err := q.compute(ctx, j.build.node, j.build.exprs)
+	f, err := q.computeUnparted(ctx, j.build.node, j.build.exprs)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -80,7 +78,7 @@ func (q *query) join(ctx context.Context, n *plan.Join, used plan.ColumnSet) (*f
 	if j.rows, err = q.hold(ctx, concatenate(f, flowOf(table.SplitOf(nulls))), typesOf(j.build.exprs), memory); err != nil {
 		return nil, nil, err
 	}
-	if err := j.index(ctx, memory); err != nil {
+	if err := j.index(ctx, q.workers, memory); err != nil {
 		return nil, nil, err
 	}
 	if f, err = q.compute(ctx, j.prunedProbe(), j.probe.exprs); err != nil {
@@ -92,7 +90,7 @@ func (q *query) join(ctx context.Context, n *plan.Join, used plan.ColumnSet) (*f
 	if j.verdicts != nil {
 		f = f.followedBy(j.emitBuildRows)
 	}
-	return f, columns, nil
+	return f.holding(memory), columns, nil
 }
 
 func newHashJoin(n *plan.Join, used plan.ColumnSet) (*hashJoin, []*plan.Column) {
@@ -135,24 +133,15 @@ func (j *hashJoin) givesPairs() bool {
 }
 
 // index lists the build rows by key. A row that has a NULL key that can match nothing is in no list.
-func (j *hashJoin) index(ctx context.Context, memory *account) error {
+func (j *hashJoin) index(ctx context.Context, workers int, memory *account) error {
 	j.nullRow = int32(j.rows.Len - 1)
 	ids, count := make([]int32, j.nullRow), 1
 	if len(j.Keys) > 0 {
-		keys := &vector.Batch{Columns: j.build.keysOf(j.rows, nil)}
-		j.table = keytable.New(typesOfVectors(keys.Columns))
-		var mem vector.Arena
-		for start := 0; start < len(ids); start += heldSplitRows {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			mem.Reset()
-			j.insert(&mem, keys.Slice(&mem, start, min(start+heldSplitRows, len(ids))), ids[start:])
-		}
-		count = j.table.Len()
-		if err := memory.grow(j.table.Size()); err != nil {
+		var err error
+		if j.numbers, err = buildIndex(ctx, workers, j.Keys, j.build.keysOf(j.rows), ids, memory); err != nil {
 			return err
 		}
+		count = j.numbers.len()
 	}
 	j.members = make([]int32, len(ids))
 	j.bounds = bucketRows(ids, count, j.members)
@@ -162,22 +151,6 @@ func (j *hashJoin) index(ctx context.Context, memory *account) error {
 		j.verdicts = make([]atomic.Uint32, len(ids))
 	}
 	return memory.grow(4 * (len(ids) + len(j.bounds) + len(j.verdicts)))
-}
-
-func (j *hashJoin) insert(mem *vector.Arena, keys *vector.Batch, ids []int32) {
-	rows := eval.Sequence(mem, 0, keys.Len)
-	for i, key := range keys.Columns {
-		if !j.Keys[i].NullSafe && key.MayHaveNulls() {
-			rows = slices.DeleteFunc(rows, func(row int32) bool { return key.IsNull(int(row)) })
-		}
-	}
-	for row := range keys.Len {
-		ids[row] = keytable.Absent
-	}
-	found, _ := j.table.Insert(keys.Take(mem, rows).Columns, len(rows))
-	for i, row := range rows {
-		ids[row] = found[i]
-	}
 }
 
 // emitBuildRows gives the build rows that come out by their verdict, once all probing is done.

@@ -114,3 +114,25 @@ func TestJoinKeysPruneTheProbeScan(t *testing.T) {
 		}
 	})
 }
+
+// Enough sparse keys that the index is built in shards.
+func TestJoinOfManyKeys(t *testing.T) {
+	const rows = 1<<20 + 10
+	eachTrial(t, 1, func(t *trial) {
+		t.engine.Workers = 3
+		keys := vector.Empty(types.Long)
+		for i := range int64(rows) {
+			keys.AppendInt(i / 2 * 1_000_003)
+		}
+		keys.SetNull(0)
+		build := scanOver(&table.Memory{Batches: []*vector.Batch{vector.BatchOf(keys)}}, vector.BatchOf(keys))
+		wanted := vector.Of[int64](types.Long, 500_000*1_000_003, 5, 0, 0, 7*1_000_003)
+		wanted.SetNull(2)
+		probe := t.scanOf(vector.BatchOf(wanted))
+		j := &plan.Join{Left: probe, Right: build, Keys: []plan.JoinKey{{Left: probe.Columns[0], Right: build.Columns[0]}}}
+		matches := wanted.Clone()
+		matches.Truncate(0)
+		matches.AppendRows(wanted, []int32{0, 0, 3, 4, 4})
+		t.expect(j, rowsOf(vector.BatchOf(matches, matches)))
+	})
+}

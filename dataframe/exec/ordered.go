@@ -27,7 +27,7 @@ func (f *flow) inOrder(ctx context.Context, workers int, emit table.Emit) error 
 		defer fault.Recover(&err)
 		err = f.drain(ctx, workers, func(w *worker) table.Emit {
 			context.AfterFunc(w.ctx, line.wake)
-			w.endSplit = func() error { line.finish(w.split); return nil }
+			w.atSplitEnd = append(w.atSplitEnd, func() error { line.finish(w.split); return nil })
 			return func(b *vector.Batch) error { return line.put(w, b) }
 		})
 	})

@@ -7,9 +7,7 @@ import (
 	"sync"
 
 	"tarn/dataframe/exec/eval"
-	"tarn/dataframe/keytable"
 	"tarn/dataframe/table"
-	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
 )
 
@@ -28,6 +26,8 @@ const (
 // merged a hash partition at a time. Chunks are all that spilling need write out.
 type partials struct {
 	*grouping
+	// ctx outlasts the workers, whose tables may give the results.
+	ctx    context.Context
 	memory *account
 
 	mu      sync.Mutex
@@ -52,34 +52,38 @@ type partialWorker struct {
 	limit       int
 }
 
-func (p *partials) consumer(splits int) func(*worker) table.Emit {
-	return func(w *worker) table.Emit {
-		t := &partialWorker{groups: p.newGroups(), limit: cachedGroups}
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.workers = append(p.workers, t)
-		w.endSplit = func() error {
-			// Chunks that each come from one split can be merged in the input's order.
-			if splits > 1 && (p.ordered || t.total <= smallGroups) {
+// consumer returns one worker's consumer of a flow of the grouping's inputs.
+func (p *partials) consumer(w *worker, splits int) table.Emit {
+	return p.consume(w, 0, splits > 1, (*groups).update)
+}
+
+// consume numbers the worker's splits from first. several says that other splits give rows too.
+func (p *partials) consume(w *worker, first int, several bool, update func(*groups, *vector.Batch) error) table.Emit {
+	t := &partialWorker{groups: p.newGroups(p.ctx), limit: cachedGroups}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.workers = append(p.workers, t)
+	w.atSplitEnd = append(w.atSplitEnd, func() error {
+		// Chunks that each come from one split can be merged in the input's order.
+		if several && (p.ordered || t.total <= smallGroups) {
+			return p.flush(t)
+		}
+		return nil
+	})
+	return func(b *vector.Batch) error {
+		if err := update(t.groups, b); err != nil {
+			return err
+		}
+		t.split, t.rows, t.total = first+w.split, t.rows+b.Len, t.total+b.Len
+		if t.keys.Len >= t.limit {
+			// Keys drawn evenly from k values repeat in about groups/2k of the rows, so
+			// this keeps growing while the whole table may be under 16 times this one.
+			if t.limit >= mostGroups || t.rows-t.keys.Len < t.rows/32 {
 				return p.flush(t)
 			}
-			return nil
+			t.limit *= 2
 		}
-		return func(b *vector.Batch) error {
-			if err := t.update(b); err != nil {
-				return err
-			}
-			t.split, t.rows, t.total = w.split, t.rows+b.Len, t.total+b.Len
-			if t.keys.Len >= t.limit {
-				// Keys drawn evenly from k values repeat in about groups/2k of the rows, so
-				// this keeps growing while the whole table may be under 16 times this one.
-				if t.limit >= mostGroups || t.rows-t.keys.Len < t.rows/32 {
-					return p.flush(t)
-				}
-				t.limit *= 2
-			}
-			return p.memory.resize(&t.charged, t.size())
-		}
+		return p.memory.resize(&t.charged, t.size())
 	}
 }
 
@@ -103,14 +107,8 @@ func (p *partials) flush(t *partialWorker) error {
 
 // partition copies a chunk's rows to the heap, in the order of their partitions.
 func (p *partials) partition(mem *vector.Arena, c *chunk) {
-	hashes := vector.Values[uint64](mem.New(types.Long, c.rows.Len))
-	keytable.Hash(mem, c.rows.Columns[:len(p.keyTypes)], hashes)
-	targets := eval.Positions(mem, len(hashes))
-	for row, hash := range hashes {
-		targets[row] = int32(hash >> (64 - partitionBits))
-	}
-	rows := eval.Positions(mem, len(targets))
-	c.bounds = bucketRows(targets, 1<<partitionBits, rows)
+	rows := eval.Positions(mem, c.rows.Len)
+	c.bounds = bucketRows(hashPartitions(mem, columnsOf(c.rows, 0, len(p.keyTypes)), partitionBits), 1<<partitionBits, rows)
 	c.rows = c.rows.Take(nil, rows)
 }
 
@@ -166,7 +164,7 @@ func (p *partials) merged(ctx context.Context, workers int) (*flow, error) {
 		})
 	}
 	return &flow{splits: splits, open: func(w *worker, emit table.Emit) reader {
-		t := p.newGroups()
+		t := p.newGroups(w.ctx)
 		return func(split int) error {
 			if err := p.mergeInto(w.ctx, t, split, splits); err != nil {
 				return err

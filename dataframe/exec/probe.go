@@ -19,15 +19,14 @@ const sharedRows = 1 << 16
 // prober is one worker's side of a hashJoin.
 type prober struct {
 	*hashJoin
-	ctx    context.Context
-	emit   table.Emit
-	cursor *keytable.Cursor
+	ctx  context.Context
+	emit table.Emit
+	find func(keys *vector.Batch) []int32
 	// tests is Condition, then Unknown. It is nil if the join has neither.
 	tests *eval.Program
 	mem   vector.Arena
 
 	batch *vector.Batch
-	keys  []*vector.Vector
 	out   vector.Batch
 	// probeRows and buildRows are the pairs whose keys are equal, that have yet to be tested.
 	probeRows, buildRows []int32
@@ -39,8 +38,8 @@ type prober struct {
 
 func (j *hashJoin) newProber(ctx context.Context, emit table.Emit) *prober {
 	p := &prober{hashJoin: j, ctx: ctx, emit: emit}
-	if j.table != nil {
-		p.cursor = j.table.NewCursor()
+	if j.numbers != nil {
+		p.find = j.numbers.newFinder()
 	}
 	if j.Condition != nil || j.Unknown != nil {
 		tests := []plan.Expr{plan.Bool(true)}
@@ -61,11 +60,10 @@ func (p *prober) push(b *vector.Batch) error {
 	p.verdicts = slices.Grow(p.verdicts[:0], b.Len)[:b.Len]
 	clear(p.verdicts)
 	var ids []int32
-	if p.cursor == nil {
+	if p.find == nil {
 		ids = make([]int32, b.Len)
 	} else {
-		p.keys = p.probe.keysOf(b, p.keys)
-		ids = p.cursor.Find(p.keys, b.Len)
+		ids = p.find(p.probe.keysOf(b))
 	}
 	var err error
 	switch {
@@ -105,10 +103,8 @@ func (p *prober) pairOnce(ids []int32) error {
 		probeRows[pairs], buildRows[pairs] = int32(row), id
 		pairs += int(uint32(^id) >> 31)
 	}
-	if len(p.members) < int(p.nullRow) {
-		for i, id := range buildRows[:pairs] {
-			buildRows[i] = p.members[id]
-		}
+	for i, id := range buildRows[:pairs] {
+		buildRows[i] = p.members[id]
 	}
 	p.probeRows, p.buildRows = probeRows[:pairs], buildRows[:pairs]
 	return p.flush(int32(len(ids)))

@@ -44,6 +44,27 @@ func (q *query) compute(ctx context.Context, input plan.Node, exprs []plan.Expr)
 	return f.evaluate(columns, condition, exprs), nil
 }
 
+// computeUnparted is compute for a step that takes all its input at once, to which parts mean nothing.
+func (q *query) computeUnparted(ctx context.Context, input plan.Node, exprs []plan.Expr) (*flow, error) {
+	if !slices.ContainsFunc(exprs, plan.IsVolatile) {
+		input = withoutParts(input)
+	}
+	return q.compute(ctx, input, exprs)
+}
+
+// withoutParts drops the Repartition nodes at the top of n, unless an expression may ask for its part's number.
+func withoutParts(n plan.Node) plan.Node {
+	switch n := n.(type) {
+	case *plan.Repartition:
+		return withoutParts(n.Input)
+	case *plan.Project, *plan.Filter:
+		if !slices.ContainsFunc(plan.Exprs(n), plan.IsVolatile) {
+			return plan.MapInputs(n, withoutParts)
+		}
+	}
+	return n
+}
+
 func (q *query) union(ctx context.Context, n *plan.Union) (*flow, error) {
 	flows := make([]*flow, len(n.Branches))
 	for i, branch := range n.Branches {

@@ -68,7 +68,7 @@ func (q *query) repartition(ctx context.Context, n *plan.Repartition) (*flow, er
 		bounds = bucketRows(targets, n.Count, rows)
 	}
 	held = columnsOf(held, 0, s.width)
-	return parts(n.Count, func(part int) table.Split { return takeRows(held, rows[bounds[part]:bounds[part+1]]) }), nil
+	return parts(n.Count, func(part int) table.Split { return takeRows(held, rows[bounds[part]:bounds[part+1]]) }).holding(memory), nil
 }
 
 // coalesce joins neighbouring splits. It holds no rows, and still reads on every core.

@@ -74,17 +74,22 @@ func (q *query) sorted(ctx context.Context, f *flow, s *sorting, memory *account
 
 func (q *query) sort(ctx context.Context, n *plan.Sort) (*flow, error) {
 	s := newSorting(n.Output(), n.Keys)
-	f, err := q.compute(ctx, n.Input, s.exprs)
+	compute := q.computeUnparted
+	if n.WithinParts {
+		compute = q.compute
+	}
+	f, err := compute(ctx, n.Input, s.exprs)
 	if err != nil {
 		return nil, err
 	}
 	// Where the user chose no parts, a write may join any splits, and only a full sort leaves every file sorted.
 	if !n.WithinParts || !f.parted {
-		held, rows, err := q.sorted(ctx, f, s, q.account("sorting"))
+		memory := q.account("sorting")
+		held, rows, err := q.sorted(ctx, f, s, memory)
 		if err != nil {
 			return nil, err
 		}
-		return flowOfRows(columnsOf(held, 0, s.width), rows), nil
+		return flowOfRows(columnsOf(held, 0, s.width), rows).holding(memory), nil
 	}
 	return parts(f.splits, func(part int) table.Split {
 		return func(ctx context.Context, emit table.Emit) error {
@@ -105,7 +110,7 @@ const mostTopRows = 1 << 20
 // top returns the first count rows of a sort, and holds few more than that.
 func (q *query) top(ctx context.Context, n *plan.Sort, count int) (*flow, error) {
 	s, memory := newSorting(n.Output(), n.Keys), q.account("sorting")
-	f, err := q.compute(ctx, n.Input, s.exprs)
+	f, err := q.computeUnparted(ctx, n.Input, s.exprs)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +133,7 @@ func (q *query) top(ctx context.Context, n *plan.Sort, count int) (*flow, error)
 	if err != nil {
 		return nil, err
 	}
+	f.release()
 	held := emptyBatch(columnTypes)
 	for _, l := range all {
 		held.Append(l.rows)

@@ -48,7 +48,7 @@ func (q *query) window(ctx context.Context, n *plan.Window, used plan.ColumnSet)
 		}
 		w.calls, columns = append(w.calls, c), append(columns, call.Column)
 	}
-	f, err := q.compute(ctx, n.Input, w.exprs)
+	f, err := q.computeUnparted(ctx, n.Input, w.exprs)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -73,7 +73,7 @@ func (q *query) window(ctx context.Context, n *plan.Window, used plan.ColumnSet)
 		})
 		rows = rows[end:]
 	}
-	return flowOf(splits...), columns, nil
+	return flowOf(splits...).holding(memory), columns, nil
 }
 
 // windowRun is some whole partitions, in order.

@@ -64,6 +64,14 @@ func New(keyTypes []*types.Type) *Table {
 // Len returns the number of distinct keys.
 func (t *Table) Len() int { return t.words.len }
 
+// Expect says how many rows are to come, so that integer keys are not taken to be sparse for arriving out of order.
+func (t *Table) Expect(rows int) { t.words.expected = rows }
+
+// Hashes reports whether finding a key takes a hash, and not just an array read.
+func (t *Table) Hashes() bool {
+	return t.words.hashed || slices.ContainsFunc(t.fields, func(f field) bool { return f.strings != nil })
+}
+
 // Size estimates the bytes held.
 func (t *Table) Size() int {
 	size := t.words.size()
@@ -135,7 +143,7 @@ func (c *Cursor) findRows(keys []*vector.Vector, ids []int32) {
 	t, n := c.table, len(ids)
 	var nulls [][]bool
 	for i, key := range keys {
-		if rows := c.nullRows(key); rows != nil {
+		if rows := key.NullRows(&c.mem); rows != nil {
 			if nulls == nil {
 				nulls = make([][]bool, len(keys))
 			}
@@ -174,21 +182,6 @@ func (c *Cursor) findRows(keys []*vector.Vector, ids []int32) {
 			}
 		}
 	}
-}
-
-// nullRows returns which rows of v are NULL, or nil if none is.
-func (c *Cursor) nullRows(v *vector.Vector) []bool {
-	nulls := v.Nulls
-	if v.Dict != nil && v.Dict.Nulls != nil {
-		nulls = vector.Values[bool](c.mem.New(types.Boolean, v.Len))
-		for row := range nulls {
-			nulls[row] = v.IsNull(row)
-		}
-	}
-	if !slices.Contains(nulls, true) {
-		return nil
-	}
-	return nulls
 }
 
 // pack adds column i to each key in out, leaving zero for the rows that are NULL.

@@ -94,10 +94,18 @@ func Hash(mem *vector.Arena, keys []*vector.Vector, hashes []uint64) {
 			hashBits(hashes, vector.Values[uint64](key), key.Nulls)
 		case width == 4:
 			hashBits(hashes, vector.Values[uint32](key), key.Nulls)
+		case key.Type.Kind == types.KindString:
+			for row := range hashes {
+				var hash uint64
+				if key.Nulls == nil || !key.Nulls[row] {
+					hash = xxh3.Hash(key.Data[key.Offsets[row]:key.Offsets[row+1]])
+				}
+				hashes[row] = mix(hashes[row] ^ hash)
+			}
 		default:
 			for row := range hashes {
 				encoded = appendValue(encoded[:0], key, row)
-				hashes[row] = xxh3.Hash(encoded) ^ mix(hashes[row])
+				hashes[row] = mix(hashes[row] ^ xxh3.Hash(encoded))
 			}
 		}
 	}

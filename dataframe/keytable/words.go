@@ -43,10 +43,10 @@ func cellOf(hash uint32, id int) uint64 { return uint64(hash)<<32 | uint64(id+1)
 // wordTable numbers keys of stride words. While they are single words that lie
 // close together, it indexes an array by them and hashes nothing.
 type wordTable struct {
-	stride, len int
-	keys        []uint64
-	hashed      bool
-	slots       slots
+	stride, len, expected int
+	keys                  []uint64
+	hashed                bool
+	slots                 slots
 	// direct holds the number, plus one, of the key base+i.
 	direct []int32
 	base   uint64
@@ -79,8 +79,8 @@ func mix(word uint64) uint64 {
 
 func hashWords(key []uint64) uint32 {
 	var hash uint64
-	for _, word := range slices.Backward(key) {
-		hash = mix(hash ^ word)
+	for i := len(key) - 1; i >= 0; i-- {
+		hash = mix(hash ^ key[i])
 	}
 	return uint32(hash >> 32)
 }
@@ -164,7 +164,7 @@ func (t *wordTable) coverDirectly(keys []uint64) bool {
 	if t.len > 0 {
 		low, high = min(low, slices.Min(t.keys)), max(high, slices.Max(t.keys))
 	}
-	if high-low > 8*uint64(t.len+len(keys))+256 {
+	if high-low > 8*uint64(max(t.len+len(keys), t.expected))+256 {
 		return false
 	}
 	// Room at both ends keeps the cost of rising, or falling, keys linear.

@@ -9,6 +9,8 @@ import (
 	"context"
 	"math/bits"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -51,14 +53,17 @@ const (
 	insertionRows = 32
 	// taskRows is the shortest run worth a goroutine, or a look at the context.
 	taskRows = 1 << 14
-	// stepRows is how many rows a long loop covers between looks at the context.
-	stepRows = 1 << 18
+	// pieceRows is how much of a pass over a long run one goroutine takes at a time.
+	pieceRows = 1 << 18
+	// A radix pass has at most this many buckets, which is as many as the cache can feed.
+	radixBits = 11
 )
 
 type sorter struct {
-	ctx   context.Context
-	keys  []Key
-	tasks errgroup.Group
+	ctx     context.Context
+	workers int
+	keys    []Key
+	tasks   errgroup.Group
 }
 
 // position says which word of which key a run is being sorted by.
@@ -70,7 +75,7 @@ type position struct {
 
 // Rows returns the numbers of n rows in sorted order. Ties keep their order.
 func Rows(ctx context.Context, workers int, keys []Key, n int) (_ []int32, err error) {
-	s := &sorter{ctx: ctx}
+	s := &sorter{ctx: ctx, workers: workers}
 	for _, key := range keys {
 		if key.Values.IsConstant() {
 			continue
@@ -81,25 +86,55 @@ func Rows(ctx context.Context, workers int, keys []Key, n int) (_ []int32, err e
 		s.keys = append(s.keys, key)
 	}
 	entries := make([]entry, n)
-	for i := range entries {
-		entries[i].row = int32(i)
-	}
 	s.tasks.SetLimit(workers - 1)
 	func() {
 		defer fault.Recover(&err)
+		s.inPieces(n, func(_, start, end int) {
+			for i := start; i < end; i++ {
+				entries[i].row = int32(i)
+			}
+		})
 		s.sortFrom(entries, make([]entry, n), position{})
 	}()
 	if failure := s.tasks.Wait(); failure != nil {
 		return nil, failure
 	}
-	rows := make([]int32, n)
-	for i, e := range entries {
-		rows[i] = e.row
-	}
 	if err != nil {
 		return nil, err
 	}
+	rows := make([]int32, n)
+	s.inPieces(n, func(_, start, end int) {
+		for i := start; i < end; i++ {
+			rows[i] = entries[i].row
+		}
+	})
 	return rows, ctx.Err()
+}
+
+func pieces(n int) int { return (n + pieceRows - 1) / pieceRows }
+
+// inPieces does work on each piece of n rows, with the help of any free workers.
+// Once the context is cancelled it skips the rest.
+func (s *sorter) inPieces(n int, work func(piece, start, end int)) {
+	var next atomic.Int64
+	take := func() {
+		for s.ctx.Err() == nil {
+			piece := int(next.Add(1)) - 1
+			if piece >= pieces(n) {
+				return
+			}
+			work(piece, piece*pieceRows, min((piece+1)*pieceRows, n))
+		}
+	}
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	for range min(s.workers, pieces(n)) - 1 {
+		helpers.Add(1)
+		if !s.share(func() { defer helpers.Done(); take() }) {
+			helpers.Done()
+		}
+	}
+	take()
 }
 
 // sortFrom sorts a run whose rows tie on everything before at. spare is as long as run.
@@ -119,13 +154,15 @@ func (s *sorter) sortFrom(run, spare []entry, at position) {
 				return
 			}
 		}
-		for part := range slices.Chunk(run, stepRows) {
-			if len(run) >= taskRows && s.ctx.Err() != nil {
-				return
-			}
-			loadWords(part, key, at.depth)
+		if len(run) <= pieceRows {
+			loadWords(run, key, at.depth)
+		} else {
+			s.loadInPieces(run, key, at.depth)
 		}
-		if low, high := wordRange(run); low != high {
+		if len(run) >= taskRows && s.ctx.Err() != nil {
+			return
+		}
+		if slices.ContainsFunc(run, func(e entry) bool { return e.word != run[0].word }) {
 			s.sortWords(run, spare, at)
 			return
 		}
@@ -172,69 +209,118 @@ func (s *sorter) sortWords(run, spare []entry, at position) {
 		s.insertionSort(run, spare, at)
 		return
 	}
+	if len(run) > pieceRows {
+		s.sortInPieces(run, spare, at)
+		return
+	}
 	low, high := wordRange(run)
 	if low == high {
 		s.sortFrom(run, spare, s.after(at, low))
 		return
 	}
-	// About four rows to a bucket, but no more buckets than the cache can feed.
-	width := min(bits.Len(uint(len(run)))-2, 11)
-	shift := uint(max(bits.Len64(high-low)-width, 0)) & 63
-	if width <= 6 {
+	// About four rows to a bucket.
+	d := newDigit(low, high, min(bits.Len(uint(len(run)))-2, radixBits))
+	if d.buckets <= 1<<6 {
 		var ends [1 << 6]int32
-		s.distribute(run, spare, at, low, shift, ends[:(high-low)>>shift+1])
+		s.distribute(run, spare, at, d, ends[:d.buckets])
 	} else {
-		s.distributeWidely(run, spare, at, low, shift, int((high-low)>>shift+1))
+		s.distributeWidely(run, spare, at, d)
+	}
+}
+
+// digit is the highest bits in which the words of a run differ.
+type digit struct {
+	low     uint64
+	shift   uint
+	buckets int
+}
+
+func newDigit(low, high uint64, width int) digit {
+	shift := uint(max(bits.Len64(high-low)-width, 0))
+	return digit{low, shift, int((high-low)>>shift) + 1}
+}
+
+func (d digit) count(run []entry, counts []int32) {
+	for _, e := range run {
+		counts[(e.word-d.low)>>(d.shift&63)]++
+	}
+}
+
+// scatter moves each entry to the next place of its bucket.
+func (d digit) scatter(run, to []entry, places []int32) {
+	for _, e := range run {
+		bucket := (e.word - d.low) >> (d.shift & 63)
+		to[places[bucket]] = e
+		places[bucket]++
 	}
 }
 
 // distributeWidely keeps the large table of counts off the stack of the many small runs.
 //
 //go:noinline
-func (s *sorter) distributeWidely(run, spare []entry, at position, low uint64, shift uint, buckets int) {
-	var ends [1 << 11]int32
-	s.distribute(run, spare, at, low, shift, ends[:buckets])
+func (s *sorter) distributeWidely(run, spare []entry, at position, d digit) {
+	var ends [1 << radixBits]int32
+	s.distribute(run, spare, at, d, ends[:d.buckets])
 }
 
-func (s *sorter) distribute(run, spare []entry, at position, low uint64, shift uint, ends []int32) {
-	shift &= 63
-	for _, e := range run {
-		ends[(e.word-low)>>shift]++
-	}
+func (s *sorter) distribute(run, spare []entry, at position, d digit, ends []int32) {
+	d.count(run, ends)
 	var start int32
 	for bucket, count := range ends {
 		ends[bucket] = start
 		start += count
 	}
-	for part := range slices.Chunk(run, stepRows) {
-		if len(run) >= taskRows && s.ctx.Err() != nil {
-			return
-		}
-		for _, e := range part {
-			bucket := (e.word - low) >> shift
-			spare[ends[bucket]] = e
-			ends[bucket]++
+	d.scatter(run, spare, ends)
+	copy(run, spare)
+	s.sortBuckets(run, spare, at, ends)
+}
+
+func (s *sorter) loadInPieces(run []entry, key Key, depth int) {
+	s.inPieces(len(run), func(_, start, end int) { loadWords(run[start:end], key, depth) })
+}
+
+// sortInPieces is sortWords for a run so long that each pass over it is shared.
+func (s *sorter) sortInPieces(run, spare []entry, at position) {
+	lows, highs := make([]uint64, pieces(len(run))), make([]uint64, pieces(len(run)))
+	s.inPieces(len(run), func(piece, start, end int) { lows[piece], highs[piece] = wordRange(run[start:end]) })
+	d := newDigit(slices.Min(lows), slices.Max(highs), radixBits)
+	if d.buckets == 1 {
+		s.sortFrom(run, spare, s.after(at, d.low))
+		return
+	}
+	places := make([][1 << radixBits]int32, len(lows))
+	s.inPieces(len(run), func(piece, start, end int) { d.count(run[start:end], places[piece][:]) })
+	var next int32
+	for bucket := range d.buckets {
+		for piece := range places {
+			places[piece][bucket], next = next, next+places[piece][bucket]
 		}
 	}
-	copy(run, spare)
-	start = 0
+	s.inPieces(len(run), func(piece, start, end int) { d.scatter(run[start:end], spare, places[piece][:]) })
+	s.inPieces(len(run), func(_, start, end int) { copy(run[start:end], spare[start:end]) })
+	s.sortBuckets(run, spare, at, places[len(places)-1][:d.buckets])
+}
+
+// sortBuckets sorts the buckets of a run that end at ends.
+func (s *sorter) sortBuckets(run, spare []entry, at position, ends []int32) {
+	long, start := len(run) >= taskRows, int32(0)
 	for _, end := range ends {
-		switch size := end - start; {
-		case size < 2:
-		case len(run) >= taskRows && s.ctx.Err() != nil:
+		bucket, room := run[start:end], spare[start:end]
+		switch start = end; {
+		case len(bucket) < 2:
+		case long && s.ctx.Err() != nil:
 			return
-		case size < taskRows/16 || len(run) < taskRows || !s.share(run[start:end], spare[start:end], at):
-			s.sortWords(run[start:end], spare[start:end], at)
+		case !long || len(bucket) < taskRows/16 || !s.share(func() { s.sortWords(bucket, room, at) }):
+			s.sortWords(bucket, room, at)
 		}
-		start = end
 	}
 }
 
-// share hands a run to another goroutine, if a worker is free.
-func (s *sorter) share(run, spare []entry, at position) bool {
+// share hands work to another goroutine, if a worker is free.
+func (s *sorter) share(work func()) bool {
 	return s.tasks.TryGo(func() (err error) {
 		defer fault.Recover(&err)
-		s.sortWords(run, spare, at)
+		work()
 		return nil
 	})
 }

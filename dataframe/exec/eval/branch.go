@@ -112,6 +112,10 @@ func (p *Program) logic(n *node, or bool, f *frame) (*vector.Vector, error) {
 			return nil, err
 		}
 		v = p.mem.Flat(v)
+		if v.Nulls == nil && out.Nulls == nil {
+			p.settle(&open, vector.Values[bool](v), values, or)
+			continue
+		}
 		decided, kept := Positions(p.mem, v.Len), 0
 		for i, value := range vector.Values[bool](v) {
 			if v.Nulls != nil && v.Nulls[i] {
@@ -130,6 +134,17 @@ func (p *Program) logic(n *node, or bool, f *frame) (*vector.Vector, error) {
 		p.remove(&open, decided[:kept])
 	}
 	return out, nil
+}
+
+// settle is the usual step of logic, in which no term has been NULL: one pass with no branch.
+func (p *Program) settle(open *remainder, term, values []bool, or bool) {
+	rest, kept := Positions(p.mem, len(term)), 0
+	for i, row := range open.rows {
+		values[row], rest[kept] = term[i], row
+		kept += count(term[i] != or)
+	}
+	open.rows = rest[:kept]
+	open.frame = p.subset(open.whole, open.rows)
 }
 
 // literalChoices returns the values of a Case if all are literals, so that its result can be a dictionary.

@@ -2,10 +2,12 @@
 //
 // Each is built on one of three kinds of state: a fold keeps a few numbers for
 // each group (sum, stddev), a pick keeps one row (first, max_by), and a bag keeps
-// every row (collect_list, percentile).
+// every row (collect_list, mode). Percentiles and approx_count_distinct have
+// sketches of their own.
 package aggregate
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -23,6 +25,22 @@ type binder = func(*function.Call) (*function.Aggregate, error)
 func Definitions() []function.Definition {
 	return slices.Concat(sums(), picks(), bitwise(), statistics(), lists(), percentiles())
 }
+
+// NewAccumulator returns an accumulator for any aggregate. If its results take long to compute, they honour ctx.
+func NewAccumulator(ctx context.Context, bound *function.Aggregate) function.Accumulator {
+	a := bound.NewAccumulator()
+	if c, ok := a.(interface{ honour(context.Context) }); ok {
+		c.honour(ctx)
+	}
+	return a
+}
+
+// cancellable is part of each accumulator that may work on many rows in one call.
+type cancellable struct{ ctx context.Context }
+
+func uncancelled() cancellable { return cancellable{context.Background()} }
+
+func (c *cancellable) honour(ctx context.Context) { c.ctx = ctx }
 
 func define(names, usage, doc string, bind binder) function.Definition {
 	return defineOrdered(names, usage, doc, func(c *function.Call) (*function.Aggregate, error) {

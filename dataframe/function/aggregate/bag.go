@@ -25,6 +25,7 @@ type bag struct {
 
 // contents is the rows of some groups, group after group.
 type contents struct {
+	cancellable
 	columns []*vector.Vector
 	// bounds holds where each group starts, and then where the last ends.
 	bounds []int
@@ -58,7 +59,7 @@ func Distinct(inner *function.Aggregate, argTypes []*types.Type) *function.Aggre
 		b.args = append(b.args, i)
 	}
 	b.finish = func(mem *vector.Arena, c *contents) (*vector.Vector, error) {
-		a, owners := inner.NewAccumulator(), c.owners(mem)
+		a, owners := NewAccumulator(c.ctx, inner), c.owners(mem)
 		a.Resize(c.groups())
 		if err := a.Update(mem, vector.Values[int32](owners), c.columns, owners.Len); err != nil {
 			return nil, err
@@ -78,7 +79,7 @@ func (b bag) bind(s function.Signature) *function.Aggregate {
 	}
 	state := types.Array(types.Struct(fields...), false)
 	return &function.Aggregate{Signature: s, StateTypes: []*types.Type{state}, NewAccumulator: func() function.Accumulator {
-		a := &collector{bag: b, state: state, pile: vector.NewBatch(fields)}
+		a := &collector{cancellable: uncancelled(), bag: b, state: state, pile: vector.NewBatch(fields)}
 		if b.distinct {
 			a.seen = keytable.New(slices.Concat([]*types.Type{types.Int}, b.columns))
 		}
@@ -87,6 +88,7 @@ func (b bag) bind(s function.Signature) *function.Aggregate {
 }
 
 type collector struct {
+	cancellable
 	bag
 	state *types.Type
 	// pile holds the rows of all groups as they came. Each group's are a chain that runs backwards.
@@ -155,6 +157,9 @@ func (a *collector) Merge(groups []int32, state []*vector.Vector) error {
 	all := &vector.Batch{Columns: lists.Children[0].Children}
 	list, end := 0, lists.Offsets[lists.Len]
 	for start := lists.Offsets[0]; start < end; start += vector.BatchSize {
+		if err := a.ctx.Err(); err != nil {
+			return err
+		}
 		a.mem.Reset()
 		owners := eval.Positions(&a.mem, min(vector.BatchSize, end-start))
 		for i := range owners {
@@ -180,7 +185,7 @@ func (a *collector) contentsOf(mem *vector.Arena, groups []int32) *contents {
 			rows[at], row = row, a.previous[row]
 		}
 	}
-	return &contents{a.pile.Take(mem, rows).Columns, bounds}
+	return &contents{a.cancellable, a.pile.Take(mem, rows).Columns, bounds}
 }
 
 func (a *collector) Export(mem *vector.Arena, groups []int32) []*vector.Vector {

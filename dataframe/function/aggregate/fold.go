@@ -86,7 +86,8 @@ func (f *folder[S]) Update(mem *vector.Arena, groups []int32, args []*vector.Vec
 func presentRows(mem *vector.Arena, vectors []*vector.Vector, n int) []int32 {
 	var rows []int32
 	for _, v := range vectors {
-		if !hasNulls(v) {
+		nulls := v.NullRows(mem)
+		if nulls == nil {
 			continue
 		}
 		if rows == nil {
@@ -94,31 +95,16 @@ func presentRows(mem *vector.Arena, vectors []*vector.Vector, n int) []int32 {
 		}
 		kept := 0
 		for _, row := range rows {
-			rows[kept] = row
-			if !v.IsNull(int(row)) {
-				kept++
+			step := 1
+			if nulls[row] {
+				step = 0
 			}
+			rows[kept] = row
+			kept += step
 		}
 		rows = rows[:kept]
 	}
 	return rows
-}
-
-func hasNulls(v *vector.Vector) bool {
-	switch {
-	case v.IsConstant():
-		return v.IsNull(0)
-	case v.Dict == nil || v.Dict.Nulls == nil:
-		return slices.Contains(v.Nulls, true)
-	default:
-		nulls := v.Dict.Nulls
-		for _, entry := range v.Index {
-			if nulls[entry] {
-				return true
-			}
-		}
-		return false
-	}
 }
 
 func takeGroups(mem *vector.Arena, groups, rows []int32) []int32 {

@@ -26,7 +26,7 @@ type slider interface {
 
 // Over computes an aggregate of args for each frame.
 func Over(ctx context.Context, bound *function.Aggregate, args *vector.Batch, frames Frames) (*vector.Vector, error) {
-	a, out := bound.NewAccumulator(), vector.Empty(bound.Type)
+	a, out := NewAccumulator(ctx, bound), vector.Empty(bound.Type)
 	if s, ok := a.(slider); ok {
 		return out, s.slide(ctx, args, frames, out)
 	}

@@ -28,6 +28,9 @@ func bindHistogram(c *function.Call) (*function.Aggregate, error) {
 		for group := range c.groups() {
 			h := histogram{most: int(most), seed: 31183 ^ javaMultiplier}
 			for row := c.bounds[group]; row < c.bounds[group+1]; row++ {
+				if row%vector.BatchSize == 0 && c.ctx.Err() != nil {
+					return nil, c.ctx.Err()
+				}
 				h.add(floatAt(c.columns[0], row))
 			}
 			h.appendTo(out)

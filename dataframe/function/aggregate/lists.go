@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -56,7 +55,7 @@ func (c *contents) sort(mem *vector.Arena, first int, directions ...function.Dir
 	for i, direction := range directions {
 		keys = append(keys, order.Key{Values: c.columns[first+i], Direction: direction})
 	}
-	rows, err := order.Rows(context.Background(), 1, keys, owners.Len)
+	rows, err := order.Rows(c.ctx, 1, keys, owners.Len)
 	if err == nil {
 		c.columns = (&vector.Batch{Columns: c.columns}).Take(mem, rows).Columns
 	}

@@ -3,7 +3,6 @@ package aggregate
 import (
 	"fmt"
 	"math"
-	"sort"
 
 	"tarn/dataframe/cast"
 	"tarn/dataframe/coerce"
@@ -32,30 +31,11 @@ type quantiles struct {
 	descending     bool
 	shares         []float64
 	// many is set if the result is an array.
-	many bool
-	find func(out *vector.Vector, s *sample, share float64)
-}
-
-// sample is one group's sorted values.
-type sample struct {
-	values *vector.Vector
-	start  int
-	size   int64
-	// reach, if the values have weights, holds the running total of those.
-	reach []int64
-}
-
-// row returns where the value of this rank is, counting from 0.
-func (s *sample) row(rank int64) int {
-	if s.reach == nil {
-		return s.start + int(rank)
-	}
-	return s.start + sort.Search(len(s.reach), func(i int) bool { return s.reach[i] > rank })
-}
-
-// nearest returns the row of the first value that the share does not pass.
-func (s *sample) nearest(share float64) int {
-	return s.row(max(int64(math.Ceil(share*float64(s.size)))-1, 0))
+	many   bool
+	result *types.Type
+	find   func(r ranks, share float64) float64
+	// capacity is the most values that one level of a summary keeps.
+	capacity int
 }
 
 func floatAt(v *vector.Vector, row int) float64 {
@@ -86,18 +66,19 @@ func appendFloat(out *vector.Vector, value float64) {
 	}
 }
 
-func interpolated(out *vector.Vector, s *sample, share float64) {
-	position := float64(s.size-1) * share
+func interpolated(r ranks, share float64) float64 {
+	position := float64(r.size-1) * share
 	below, above := math.Floor(position), math.Ceil(position)
-	low, high := floatAt(s.values, s.row(int64(below))), floatAt(s.values, s.row(int64(above)))
-	if low != high && below != above {
-		low = float64((above-position)*low) + float64((position-below)*high)
+	low, high := r.at(int64(below)), r.at(int64(above))
+	if low == high || below == above {
+		return low
 	}
-	appendFloat(out, low)
+	return float64((above-position)*low) + float64((position-below)*high)
 }
 
-func discrete(out *vector.Vector, s *sample, share float64) {
-	appendFloat(out, floatAt(s.values, s.nearest(share)))
+// discrete returns the first value that the share does not pass.
+func discrete(r ranks, share float64) float64 {
+	return r.at(max(int64(math.Ceil(share*float64(r.size)))-1, 0))
 }
 
 func (q *quantiles) readShares(c *function.Call, i int) error {
@@ -132,55 +113,47 @@ func (q quantiles) bind(c *function.Call, arg, result *types.Type, text string) 
 	if s.ArgTypes[q.arg] = arg; q.many {
 		s.Type = types.Array(result, false)
 	}
-	b := bag{args: []int{q.arg}, columns: []*types.Type{arg}, skipNulls: true}
-	if q.frequency != 0 {
+	if q.result = s.Type; q.frequency != 0 {
 		s.ArgTypes[q.frequency] = types.Long
-		b.args, b.columns = append(b.args, q.frequency), append(b.columns, types.Long)
+		return bag{args: []int{q.arg, q.frequency}, columns: []*types.Type{arg, types.Long}, skipNulls: true, finish: q.finishWeighted}.bind(s)
 	}
-	b.finish = func(mem *vector.Arena, c *contents) (*vector.Vector, error) { return q.finish(mem, c, s.Type) }
-	return b.bind(s)
+	return &function.Aggregate{Signature: s, StateTypes: []*types.Type{summaryType()}, NewAccumulator: func() function.Accumulator {
+		return &summarizer{cancellable: uncancelled(), quantiles: q}
+	}}
 }
 
-func (q quantiles) finish(mem *vector.Arena, c *contents, result *types.Type) (*vector.Vector, error) {
-	if err := c.sort(mem, 0, function.Direction{Descending: q.descending}); err != nil {
-		return nil, err
+func (q quantiles) appendTo(out *vector.Vector, r ranks) {
+	switch {
+	case r.size == 0 || len(q.shares) == 0:
+		out.AppendNull()
+	case q.many:
+		for _, share := range q.shares {
+			appendFloat(out.Children[0], q.find(r, share))
+		}
+		out.EndRow()
+	default:
+		appendFloat(out, q.find(r, q.shares[0]))
 	}
-	out, s := mem.Empty(result), &sample{values: c.columns[0]}
+}
+
+func (q quantiles) finishWeighted(mem *vector.Arena, c *contents) (*vector.Vector, error) {
+	out, weights := mem.Empty(q.result), vector.Values[int64](c.columns[1])
+	for row, weight := range weights {
+		if c.columns[1].IsNull(row) {
+			weights[row] = 0
+		} else if weight < 0 {
+			return nil, fault.IllegalArgument.New("NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION", "A percentile's frequency cannot be negative, but one is %d.", weight)
+		}
+	}
 	for group := range c.groups() {
-		if s.start, s.size = c.bounds[group], int64(c.bounds[group+1]-c.bounds[group]); q.frequency != 0 {
-			if err := s.weigh(c.columns[1]); err != nil {
-				return nil, err
-			}
+		start, end := c.bounds[group], c.bounds[group+1]
+		r, err := weighted(c.ctx, appendFloats(nil, c.columns[0], start, end), weights[start:end])
+		if err != nil {
+			return nil, err
 		}
-		switch {
-		case s.size == 0 || len(q.shares) == 0:
-			out.AppendNull()
-		case q.many:
-			for _, share := range q.shares {
-				q.find(out.Children[0], s, share)
-			}
-			out.EndRow()
-		default:
-			q.find(out, s, q.shares[0])
-		}
+		q.appendTo(out, r)
 	}
 	return out, nil
-}
-
-func (s *sample) weigh(frequencies *vector.Vector) error {
-	end := s.start + int(s.size)
-	s.reach, s.size = s.reach[:0], 0
-	for row := s.start; row < end; row++ {
-		if !frequencies.IsNull(row) {
-			frequency := frequencies.Int(row)
-			if frequency < 0 {
-				return fault.IllegalArgument.New("NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION", "A percentile's frequency cannot be negative, but one is %d.", frequency)
-			}
-			s.size += frequency
-		}
-		s.reach = append(s.reach, s.size)
-	}
-	return nil
 }
 
 // bindExact binds a percentile whose result is a double, or an interval.
@@ -189,6 +162,7 @@ func (q quantiles) bindExact(c *function.Call, text string) (*function.Aggregate
 	if err != nil {
 		return nil, err
 	}
+	q.capacity = math.MaxInt
 	return q.bind(c, arg, meanType(arg), text), nil
 }
 
@@ -208,7 +182,10 @@ func bindPercentile(c *function.Call) (*function.Aggregate, error) {
 		if _, err := c.Expect(2, coerce.Integral); err != nil {
 			return nil, err
 		}
-		q.frequency, frequency = 2, c.Args[2].Text
+		// The DataFrame API always sends a frequency, which is nearly always 1.
+		if frequency = c.Args[2].Text; !c.Args[2].Literal || frequency != "1" {
+			q.frequency = 2
+		}
 	}
 	if err := q.readShares(c, 1); err != nil {
 		return nil, err
@@ -216,7 +193,7 @@ func bindPercentile(c *function.Call) (*function.Aggregate, error) {
 	return q.bindExact(c, fmt.Sprintf("percentile(%s, %s, %s)", c.Args[0].Text, c.Args[1].Text, frequency))
 }
 
-func bindWithinGroup(find func(*vector.Vector, *sample, float64)) binder {
+func bindWithinGroup(find func(ranks, float64) float64) binder {
 	return func(c *function.Call) (*function.Aggregate, error) {
 		switch {
 		case len(c.Order) == 0:
@@ -235,7 +212,9 @@ func bindWithinGroup(find func(*vector.Vector, *sample, float64)) binder {
 	}
 }
 
-// bindApproximate gives the exact answer, which meets any accuracy.
+// mostLevels is more levels than a summary of a billion values has at the default accuracy.
+const mostLevels = 16
+
 func bindApproximate(c *function.Call) (*function.Aggregate, error) {
 	if err := c.Arity(2, 3); err != nil {
 		return nil, err
@@ -244,18 +223,17 @@ func bindApproximate(c *function.Call) (*function.Aggregate, error) {
 	if err != nil {
 		return nil, err
 	}
-	accuracy := "10000"
+	accuracy := int64(10000)
 	if len(c.Args) == 3 {
-		if _, err := constantBetween(c, 2, 1, math.MaxInt32); err != nil {
+		if accuracy, err = constantBetween(c, 2, 1, math.MaxInt32); err != nil {
 			return nil, err
 		}
-		accuracy = c.Args[2].Text
 	}
-	q := quantiles{find: func(out *vector.Vector, s *sample, share float64) { out.AppendRow(s.values, s.nearest(share)) }}
+	q := quantiles{find: discrete, capacity: mostLevels * int(max(accuracy, 100))}
 	if err := q.readShares(c, 1); err != nil {
 		return nil, err
 	}
-	return q.bind(c, arg, arg, fmt.Sprintf("%s(%s, %s, %s)", c.Name, c.Args[0].Text, c.Args[1].Text, accuracy)), nil
+	return q.bind(c, arg, arg, fmt.Sprintf("%s(%s, %s, %d)", c.Name, c.Args[0].Text, c.Args[1].Text, accuracy)), nil
 }
 
 // measurable returns the type of a first argument whose values lie on a line.

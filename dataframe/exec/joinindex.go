@@ -1,0 +1,152 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"tarn/dataframe/exec/eval"
+	"tarn/dataframe/keytable"
+	"tarn/dataframe/plan"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+const (
+	// shardedRows is the smallest build side for which building in parallel repays the longer probe.
+	shardedRows = 1 << 20
+	shardBits   = 5
+)
+
+// joinIndex numbers the keys of a join's build side. A large one is divided by
+// hash into shards, which are built in parallel.
+type joinIndex struct {
+	shards []*keytable.Table
+	// firsts holds the number of each shard's first key, and then the count of keys.
+	firsts []int32
+}
+
+// buildIndex sets the number of each row's key. A row that has a NULL that can match nothing gets Absent.
+func buildIndex(ctx context.Context, workers int, on []plan.JoinKey, keys *vector.Batch, ids []int32, memory *account) (*joinIndex, error) {
+	rows, keyTypes := eval.Sequence(nil, 0, len(ids)), typesOfVectors(keys.Columns)
+	for i, key := range keys.Columns {
+		if on[i].NullSafe || !key.MayHaveNulls() {
+			continue
+		}
+		rows = slices.DeleteFunc(rows, func(row int32) bool {
+			if key.IsNull(int(row)) {
+				ids[row] = keytable.Absent
+			}
+			return ids[row] == keytable.Absent
+		})
+	}
+	fill := func(t *keytable.Table, rows []int32) error {
+		var mem vector.Arena
+		charged := t.Size()
+		for piece := range slices.Chunk(rows, 2*vector.BatchSize) {
+			mem.Reset()
+			found, _ := t.Insert(keys.Take(&mem, piece).Columns, len(piece))
+			for i, row := range piece {
+				ids[row] = found[i]
+			}
+			if err := cmp.Or(ctx.Err(), memory.resize(&charged, t.Size())); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	// The first rows show whether the keys are many and must be hashed.
+	whole, trial := keytable.New(keyTypes), min(len(rows), heldSplitRows)
+	whole.Expect(len(rows))
+	if err := fill(whole, rows[:trial]); err != nil {
+		return nil, err
+	}
+	if len(rows) < shardedRows || !whole.Hashes() || whole.Len() < trial/4 {
+		err := fill(whole, rows[trial:])
+		return &joinIndex{[]*keytable.Table{whole}, []int32{0, int32(whole.Len())}}, err
+	}
+	rows, bounds, err := rowsByShard(ctx, workers, keys, rows)
+	if err != nil {
+		return nil, err
+	}
+	x := &joinIndex{shards: make([]*keytable.Table, 1<<shardBits), firsts: []int32{0}}
+	err = forEach(ctx, workers, len(x.shards), func(i int) error {
+		x.shards[i] = keytable.New(keyTypes)
+		return fill(x.shards[i], rows[bounds[i]:bounds[i+1]])
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, shard := range x.shards {
+		x.firsts = append(x.firsts, x.firsts[i]+int32(shard.Len()))
+	}
+	return x, forEach(ctx, workers, len(x.shards), func(i int) error {
+		for _, row := range rows[bounds[i]:bounds[i+1]] {
+			ids[row] += x.firsts[i]
+		}
+		return nil
+	})
+}
+
+// rowsByShard puts rows in the order of their shards, and returns where each shard starts.
+func rowsByShard(ctx context.Context, workers int, keys *vector.Batch, rows []int32) (ordered, bounds []int32, err error) {
+	shards := make([]int32, len(rows))
+	err = forEach(ctx, workers, (len(rows)+heldSplitRows-1)/heldSplitRows, func(i int) error {
+		var mem vector.Arena
+		for start := i * heldSplitRows; start < min((i+1)*heldSplitRows, len(rows)); start += vector.BatchSize {
+			mem.Reset()
+			piece := keys.Take(&mem, rows[start:min(start+vector.BatchSize, len(rows))])
+			copy(shards[start:], hashPartitions(&mem, piece, shardBits))
+		}
+		return nil
+	})
+	ordered = make([]int32, len(rows))
+	bounds = bucketRows(shards, 1<<shardBits, ordered)
+	for i, position := range ordered {
+		ordered[i] = rows[position]
+	}
+	return ordered, bounds, err
+}
+
+// hashPartitions returns which of 2^bits partitions each row's key belongs to.
+func hashPartitions(mem *vector.Arena, keys *vector.Batch, bits int) []int32 {
+	hashes, partitions := vector.Values[uint64](mem.New(types.Long, keys.Len)), eval.Positions(mem, keys.Len)
+	keytable.Hash(mem, keys.Columns, hashes)
+	for row, hash := range hashes {
+		partitions[row] = int32(hash >> ((64 - bits) & 63))
+	}
+	return partitions
+}
+
+func (x *joinIndex) len() int { return int(x.firsts[len(x.shards)]) }
+
+// newFinder returns one goroutine's function from keys to their numbers, which are valid until its next call.
+func (x *joinIndex) newFinder() func(keys *vector.Batch) []int32 {
+	cursors := make([]*keytable.Cursor, len(x.shards))
+	for i, shard := range x.shards {
+		cursors[i] = shard.NewCursor()
+	}
+	var mem vector.Arena
+	var piece []*vector.Vector
+	return func(keys *vector.Batch) []int32 {
+		if len(cursors) == 1 {
+			return cursors[0].Find(keys.Columns, keys.Len)
+		}
+		mem.Reset()
+		ids, rows := eval.Positions(&mem, keys.Len), eval.Positions(&mem, keys.Len)
+		bounds := bucketRows(hashPartitions(&mem, keys, shardBits), len(cursors), rows)
+		ordered := keys.Take(&mem, rows)
+		for shard, cursor := range cursors {
+			start, end := int(bounds[shard]), int(bounds[shard+1])
+			piece = piece[:0]
+			for _, key := range ordered.Columns {
+				piece = append(piece, mem.Slice(key, start, end))
+			}
+			for i, id := range cursor.Find(piece, end-start) {
+				// Absent has every bit set.
+				ids[rows[start+i]] = (id + x.firsts[shard]) | id>>31
+			}
+		}
+		return ids
+	}
+}
