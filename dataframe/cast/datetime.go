@@ -41,12 +41,20 @@ func (c conversion) betweenDatetimes() function.Body {
 		return function.PerKernel(func() function.Body { return function.Unary(c.zone().Instant) })
 	}
 	c.raises = c.mode != Try
-	midnight := function.UnaryErr(func(date int32) (int64, error) {
-		local, ok := calendar.Combine(date, 0)
-		if !ok {
-			return 0, overflow(c, date)
+	midnight := function.Whole(func(in *function.Input, result *types.Type) (*vector.Vector, error) {
+		const lastDay = math.MaxInt64 / calendar.Day
+		out := in.Result(result)
+		local := vector.Values[int64](out)
+		for i, date := range vector.Values[int32](in.Mem.Flat(in.Args[0]))[:len(local)] {
+			local[i] = int64(date) * calendar.Day
+			if (date > lastDay || date < -lastDay) && !out.IsNull(i) {
+				if c.raises {
+					return nil, overflow(c, date)
+				}
+				out.SetNull(i)
+			}
 		}
-		return local, nil
+		return out, nil
 	})
 	return function.Chain(midnight, types.TimestampNTZ, c.between(types.TimestampNTZ, c.to).body())
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"unsafe"
 
+	"tarn/dataframe/coerce"
 	"tarn/dataframe/decimal"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
@@ -68,6 +69,13 @@ func fromInteger[A integer](c conversion) function.Body {
 	case types.KindLong:
 		return convert[A, int64]()
 	case types.KindDecimal:
+		if factor, small := decimal.Int64(decimal.Pow10(c.to.Scale)); small && !coerce.MayGiveNull(c.from, c.to) {
+			return function.Loop(func(out []vector.Decimal, in []A) {
+				for i, x := range in[:len(out)] {
+					out[i] = decimal.Mul64(int64(x), factor)
+				}
+			})
+		}
 		return toDecimal(c, func(x A) (vector.Decimal, bool) { return decimal.Rescale(vector.DecimalOf(int64(x)), 0, c.to.Scale) })
 	case types.KindBinary:
 		return function.UnaryText(func(dst []byte, x A) ([]byte, error) {
@@ -156,8 +164,14 @@ func fromFloat[A float](c conversion) function.Body {
 		return function.Chain(finite, c.from, toDecimal(c, func(x A) (vector.Decimal, bool) { return floatToDecimal(float64(x), c.to.Scale) }))
 	case !c.to.IsIntegral():
 		return toInexact[A](c.to)
-	case c.exact || c.to.Kind == types.KindLong:
+	case c.exact:
 		return toInteger(c, func(x A) (int64, bool) { return Truncate(float64(x)), math.Abs(float64(x)) <= 1<<63 })
+	case c.to.Kind == types.KindLong:
+		return function.Loop(func(out []int64, in []A) {
+			for i, x := range in[:len(out)] {
+				out[i] = Truncate(float64(x))
+			}
+		})
 	default:
 		// Java reaches the narrow types by way of int.
 		toInt := function.Loop(func(out []int32, in []A) {

@@ -70,6 +70,13 @@ func makeTimestamp(target *types.Type) function.Binder {
 	}
 }
 
+// withoutZone is Spark's generated name for try_make_timestamp.
+func withoutZone(c *function.Call) string {
+	short := *c
+	short.Args = c.Args[:min(len(c.Args), 6)]
+	return short.Text()
+}
+
 func makeLocal(c *function.Call, args []*vector.Vector, row int) (int64, error) {
 	field := func(i int) int32 { return vector.Get[int32](args[i], row) }
 	hour, minute, micros := int64(field(3)), int64(field(4)), microsOf(args[5], row)

@@ -74,7 +74,7 @@ func Definitions() []function.Definition {
 		define("to_utc_timestamp", "timestamp, timezone", "A time on a zone's clock as it is in UTC.", rezone((*calendar.Zone).Instant)),
 		define("trunc", "date, fmt", "A date cut to the start of its year, quarter, month or week.", bindTrunc),
 		define("try_make_interval", span, "make_interval, or NULL on overflow.", padded(7, true, bindMakeInterval)),
-		define("try_make_timestamp", clock+"[, timezone]", "make_timestamp, or NULL for fields that name no time.", makeTimestamp(nil)),
+		define("try_make_timestamp", clock+"[, timezone]", "make_timestamp, or NULL for fields that name no time.", function.Named(withoutZone, makeTimestamp(nil))),
 		define("try_make_timestamp_ltz", clock+"[, timezone]", "make_timestamp_ltz, or NULL for fields that name no time.", makeTimestamp(instant)),
 		define("try_make_timestamp_ntz", clock, "make_timestamp_ntz, or NULL for fields that name no time.", makeTimestamp(wall)),
 		define("try_to_date", "date_str[, fmt]", "to_date, or NULL for text that does not fit.", parsing(date)),

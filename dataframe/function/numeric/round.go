@@ -15,7 +15,7 @@ import (
 )
 
 // directed binds ceil or floor. With a scale, Spark works on decimals.
-func directed(mode decimal.Rounding, whole func(float64) float64) function.Binder {
+func directed(mode decimal.Rounding) function.Binder {
 	return func(c *function.Call) (*function.Scalar, error) {
 		if err := c.Arity(1, 2); err != nil {
 			return nil, err
@@ -31,9 +31,22 @@ func directed(mode decimal.Rounding, whole func(float64) float64) function.Binde
 				result := types.Decimal(t.Precision-t.Scale+min(t.Scale, 1), 0)
 				return c.Bind(result, roundDecimals(t, result, 0, mode), t)
 			default:
-				return c.Bind(types.Long, function.Unary(func(x float64) int64 { return cast.Truncate(whole(x)) }).OrNull(), types.Double)
+				return c.Bind(types.Long, function.Loop(wholeNumbers(mode)).OrNull(), types.Double)
 			}
 		})(c)
+	}
+}
+
+func wholeNumbers(mode decimal.Rounding) func(out []int64, in []float64) {
+	// The ceiling is the floor in a mirror.
+	sign := 1.0
+	if mode == decimal.Ceiling {
+		sign = -1
+	}
+	return func(out []int64, in []float64) {
+		for i, x := range in[:len(out)] {
+			out[i] = cast.Truncate(sign * math.Floor(sign*x))
+		}
 	}
 }
 
@@ -119,6 +132,9 @@ func roundIntegers(c *function.Call, scale int, mode decimal.Rounding) function.
 // just when the value is the double nearest to the tie, so no text is needed
 // while a tie has at most 15 digits.
 func roundFloats[T float32 | float64](scale int, mode decimal.Rounding) function.Body {
+	if scale == 0 && mode == decimal.HalfUp {
+		return function.Loop(roundWhole[T])
+	}
 	unit, limit := math.Pow10(scale), 1e14
 	if scale < 0 || scale > 22 {
 		limit = 0
@@ -141,6 +157,16 @@ func roundFloats[T float32 | float64](scale int, mode decimal.Rounding) function
 			out[i] = T(math.Copysign(rounded/unit, float64(value)) + 0)
 		}
 	})
+}
+
+// roundWhole needs no text, since every tie between whole numbers is itself a double.
+func roundWhole[T float32 | float64](out, in []T) {
+	// With exactly one half, the double just below a half would round up in the addition.
+	const almostHalf = 0.5 - 0x1p-54
+	for i, value := range in[:len(out)] {
+		x := float64(value)
+		out[i] = T(math.Trunc(x+math.Copysign(almostHalf, x)) + 0)
+	}
 }
 
 func roundByText(x float64, scale int, mode decimal.Rounding) float64 {

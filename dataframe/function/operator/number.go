@@ -165,8 +165,19 @@ func remainder[T integer](out, x, y []T) {
 func floatRemainder[T float32 | float64](out, x, y []T) {
 	m := mask(y)
 	for i, a := range x[:len(out)] {
-		out[i] = T(math.Mod(float64(a), float64(y[i&m])))
+		out[i] = T(mod(float64(a), float64(y[i&m])))
 	}
+}
+
+// mod is math.Mod, which takes a step for each bit of the quotient. When the
+// whole quotient is right, one fused step is exact.
+func mod(a, b float64) float64 {
+	size, divisor := math.Abs(a), math.Abs(b)
+	whole := math.Floor(size / divisor)
+	if rest := math.FMA(-whole, divisor, size); whole < 1<<53 && rest >= 0 && rest < divisor {
+		return math.Copysign(rest, a)
+	}
+	return math.Mod(a, b)
 }
 
 // positive turns a remainder loop into pmod's.

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -78,6 +79,18 @@ func TestComparisonsFollowTheSortOrder(t *testing.T) {
 						t.Errorf("%s on %s is wrong for rows %d and %d", name, v.Type, i, row)
 					}
 				}
+			}
+		}
+	}
+}
+
+func TestModIsExact(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 20000 {
+		b := float64(1+r.IntN(30)) / 10
+		for _, a := range []float64{b * float64(r.IntN(1000)), r.NormFloat64() * math.Pow10(r.IntN(20))} {
+			if got, want := mod(a, b), math.Mod(a, b); math.Float64bits(got) != math.Float64bits(want) {
+				t.Fatalf("%v %% %v: got %v, want %v", a, b, got, want)
 			}
 		}
 	}
