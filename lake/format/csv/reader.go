@@ -126,7 +126,7 @@ func (s *scanner) next() bool {
 			w.Grow()
 			continue
 		}
-		if s.record, s.err = w.Valid(w.Text()[:s.end]); s.err == nil && len(s.record) != s.end {
+		if s.record, s.err = w.Valid(w.Text()[:s.end]); s.err == nil && s.record != w.Text()[:s.end] {
 			_, s.err = s.Split(s.record, len(s.record), true)
 		}
 		if s.err == nil && (s.UsedAltEscape || s.Spanned) {
