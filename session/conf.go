@@ -1,0 +1,176 @@
+package session
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tarn/dataframe/calendar"
+	"tarn/dataframe/fault"
+	"tarn/dataframe/types"
+)
+
+// SparkVersion is the release of Spark whose answers Tarn gives.
+const SparkVersion = "4.1.2"
+
+const (
+	ansiKey          = "spark.sql.ansi.enabled"
+	caseSensitiveKey = "spark.sql.caseSensitive"
+	timeZoneKey      = "spark.sql.session.timeZone"
+	warehouseKey     = "spark.sql.warehouse.dir"
+	defaultFormatKey = "spark.sql.sources.default"
+)
+
+// knownSettings lists the settings that have a default. A default of true, false
+// or digits fixes the type. "A|B" lists the choices, with the default first.
+func knownSettings() map[string]string {
+	return map[string]string{
+		ansiKey:          "false",
+		caseSensitiveKey: "false",
+		defaultFormatKey: "parquet",
+
+		"spark.databricks.delta.schema.autoMerge.enabled":            "false",
+		"spark.sql.adaptive.enabled":                                 "true",
+		"spark.sql.ansi.doubleQuotedIdentifiers":                     "false",
+		"spark.sql.autoBroadcastJoinThreshold":                       "10485760b",
+		"spark.sql.chunkBase64String.enabled":                        "true",
+		"spark.sql.crossJoin.enabled":                                "true",
+		"spark.sql.cteRecursionLevelLimit":                           "100",
+		"spark.sql.decimalOperations.allowPrecisionLoss":             "true",
+		"spark.sql.files.ignoreCorruptFiles":                         "false",
+		"spark.sql.files.ignoreMissingFiles":                         "false",
+		"spark.sql.files.maxPartitionBytes":                          "134217728b",
+		"spark.sql.files.maxRecordsPerFile":                          "0",
+		"spark.sql.legacy.timeParserPolicy":                          "CORRECTED|LEGACY|EXCEPTION",
+		"spark.sql.mapKeyDedupPolicy":                                "EXCEPTION|LAST_WIN",
+		"spark.sql.parquet.binaryAsString":                           "false",
+		"spark.sql.parquet.compression.codec":                        "snappy",
+		"spark.sql.parquet.mergeSchema":                              "false",
+		"spark.sql.parser.escapedStringLiterals":                     "false",
+		"spark.sql.pivotMaxValues":                                   "10000",
+		"spark.sql.shuffle.partitions":                               "200",
+		"spark.sql.sources.partitionColumnTypeInference.enabled":     "true",
+		"spark.sql.sources.partitionOverwriteMode":                   "STATIC|DYNAMIC",
+		"spark.sql.storeAssignmentPolicy":                            "ANSI|LEGACY|STRICT",
+		"spark.sql.timestampType":                                    "TIMESTAMP_LTZ|TIMESTAMP_NTZ",
+		"spark.sql.execution.arrow.maxRecordsPerBatch":               "10000",
+		"spark.sql.execution.arrow.pyspark.enabled":                  "false",
+		"spark.sql.execution.arrow.pyspark.selfDestruct.enabled":     "false",
+		"spark.sql.execution.arrow.useLargeVarTypes":                 "false",
+		"spark.sql.execution.pandas.convertToArrowArraySafely":       "true",
+		"spark.sql.execution.pandas.inferPandasDictAsMap":            "false",
+		"spark.sql.execution.pandas.structHandlingMode":              "legacy|row|dict",
+		"spark.sql.execution.pyspark.binaryAsBytes":                  "true",
+		"spark.sql.execution.pythonUDF.arrow.enabled":                "false",
+		"spark.sql.execution.pythonUDTF.arrow.enabled":               "false",
+		"spark.sql.pyspark.inferNestedDictAsStruct.enabled":          "false",
+		"spark.sql.pyspark.jvmStacktrace.enabled":                    "false",
+		"spark.sql.pyspark.legacy.inferMapTypeFromFirstPair.enabled": "false",
+		"spark.sql.repl.eagerEval.enabled":                           "false",
+		"spark.sql.repl.eagerEval.maxNumRows":                        "20",
+		"spark.sql.repl.eagerEval.truncate":                          "20",
+		"spark.sql.connect.serverStacktrace.enabled":                 "false",
+		"spark.sql.session.localRelationBatchOfChunksSizeBytes":      "1073741824",
+		"spark.sql.session.localRelationCacheThreshold":              "1048576",
+		"spark.sql.session.localRelationChunkSizeBytes":              "16777216",
+		"spark.sql.session.localRelationChunkSizeRows":               "10000",
+
+		"spark.sql.pyspark.legacy.inferArrayTypeFromFirstElement.enabled": "false",
+		// Compressing a plan only costs time on loopback.
+		"spark.connect.session.planCompression.threshold":        "-1",
+		"spark.connect.session.planCompression.defaultAlgorithm": "NONE",
+	}
+}
+
+// conf is one state of a session's settings. It never changes, so actions share it.
+type conf struct {
+	explicit map[string]string
+	settings types.Settings
+}
+
+// poolConf returns the settings of a Synapse pool, under a workspace's own.
+func poolConf(warehouse string, own map[string]string) (conf, error) {
+	explicit := map[string]string{
+		ansiKey: "false", timeZoneKey: "UTC", warehouseKey: warehouse,
+		"spark.app.name": "Tarn", "spark.master": "local[*]",
+	}
+	maps.Copy(explicit, own)
+	pool, err := newConf(explicit)
+	if err != nil {
+		return conf{}, fmt.Errorf("under [conf] in tarn.toml: %w", err)
+	}
+	return pool, nil
+}
+
+func newConf(explicit map[string]string) (conf, error) {
+	values := knownSettings()
+	for key, form := range values {
+		values[key], _, _ = strings.Cut(form, "|")
+		if value, set := explicit[key]; set {
+			if err := checkValue(key, value, form); err != nil {
+				return conf{}, err
+			}
+		}
+	}
+	maps.Copy(values, explicit)
+	settings, err := SettingsOf(values)
+	return conf{explicit, settings}, err
+}
+
+// SettingsOf reads the settings that decide what values mean out of a session's whole conf.
+func SettingsOf(values map[string]string) (types.Settings, error) {
+	zone, err := calendar.LoadLocation(values[timeZoneKey])
+	if err != nil {
+		return types.Settings{}, fault.IllegalArgument.New("INVALID_CONF_VALUE.TIME_ZONE",
+			"%s must be a time zone such as UTC, Europe/Oslo or +02:00, not %q.", timeZoneKey, values[timeZoneKey])
+	}
+	settings := types.Settings{Zone: zone, Conf: values}
+	settings.ANSI, settings.CaseSensitive = settings.Enabled(ansiKey), settings.Enabled(caseSensitiveKey)
+	return settings, nil
+}
+
+func checkValue(key, value, form string) error {
+	class, choices := "INVALID_CONF_VALUE.OUT_OF_RANGE_OF_OPTIONS", strings.Split(form, "|")
+	if form == "true" || form == "false" {
+		class, choices = "INVALID_CONF_VALUE.TYPE_MISMATCH", []string{"true", "false"}
+	}
+	if len(choices) > 1 && !slices.ContainsFunc(choices, func(c string) bool { return strings.EqualFold(c, value) }) {
+		return fault.IllegalArgument.New(class, "%s must be %s, not %q.", key, strings.Join(choices, " or "), value)
+	}
+	// Databricks notebooks set the shuffle partitions to "auto".
+	if isWhole(form) && !isWhole(value) && (value != "auto" || key != "spark.sql.shuffle.partitions") {
+		return fault.IllegalArgument.New("INVALID_CONF_VALUE.TYPE_MISMATCH", "%s must be a whole number, not %q.", key, value)
+	}
+	return nil
+}
+
+func isWhole(text string) bool {
+	_, err := strconv.ParseInt(text, 10, 64)
+	return err == nil
+}
+
+// IsModifiable reports whether key is a setting that Tarn knows and that a session may change.
+func IsModifiable(key string) bool {
+	_, known := knownSettings()[key]
+	return known || key == timeZoneKey
+}
+
+func checkModifiable(key string) error {
+	if key == warehouseKey {
+		return fault.Analysis.New("CANNOT_MODIFY_STATIC_CONFIG", "%s cannot be changed. Move the lake with `lake` in tarn.toml, or with TARN_LAKE.", key)
+	}
+	return nil
+}
+
+var secretWord = regexp.MustCompile(`(?i)secret|password|token|access[._]?key|account\.key|\.sas\.|sig=|connection[._]?string`)
+
+// redacted returns what a listing may show of a setting, an option or a property.
+func redacted(key, value string) string {
+	if secretWord.MatchString(key) || secretWord.MatchString(value) {
+		return "*********(redacted)"
+	}
+	return value
+}

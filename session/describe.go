@@ -1,0 +1,185 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/function"
+	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/lake/catalog"
+	"tarn/lake/delta"
+)
+
+// temporary is the kind of the entry that describeTable makes for a temporary view.
+const temporary catalog.Kind = "TEMPORARY"
+
+// describeTable returns the full definition of any table or view.
+func (a *Action) describeTable(ctx context.Context, name []string) (*catalog.Table, error) {
+	if v := a.findView(name); v != nil {
+		query, err := a.Analyze(ctx, &syntax.Table{Name: name})
+		if err != nil {
+			return nil, err
+		}
+		return &catalog.Table{Database: v.database, Name: v.name, Kind: temporary, Schema: query.Schema}, nil
+	}
+	entry, err := a.requireEntry(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return a.definition(ctx, entry)
+}
+
+func (a *Action) describe(ctx context.Context, s *syntax.Describe) (*table.Memory, error) {
+	switch s.Kind {
+	case syntax.DescribeDatabase:
+		return a.describeDatabase(ctx, s)
+	case syntax.DescribeFunction:
+		name := s.Name[len(s.Name)-1]
+		d, err := findFunction(name)
+		if err != nil {
+			return nil, err
+		}
+		return textColumn("function_desc", "Function: "+name, "Class: built in", "Usage: "+usage(name, d)), nil
+	case syntax.DescribeQuery:
+		query, err := a.Analyze(ctx, s.Query)
+		if err != nil {
+			return nil, err
+		}
+		return newDescription().addColumns(query.Schema).table(), nil
+	case syntax.DescribeHistory, syntax.DescribeDetail:
+		return a.describeDelta(ctx, s)
+	}
+	entry, err := a.describeTable(ctx, s.Name)
+	if err != nil {
+		return nil, err
+	}
+	if s.Column != nil {
+		return describeColumn(entry, s.Column)
+	}
+	rows := newDescription().addColumns(entry.Schema)
+	if len(entry.PartitionBy) > 0 {
+		rows.add("# Partition Information", "", "").add("# col_name", "data_type", "comment")
+		for _, name := range entry.PartitionBy {
+			rows.addColumns(entry.Schema.Select([]int{entry.Schema.Index(name)}))
+		}
+	}
+	if s.Extended && entry.Kind != temporary {
+		rows.add("", "", "").add("# Detailed Table Information", "", "")
+		for _, detail := range a.details(entry) {
+			if detail[1] != "" {
+				rows.add(detail[0], detail[1], "")
+			}
+		}
+	}
+	return rows.table(), nil
+}
+
+func newDescription() *result {
+	return newResult(append(required("col_name", "data_type"), optional("comment"))...)
+}
+
+func (r *result) addColumns(schema types.Schema) *result {
+	for _, f := range schema {
+		r.add(f.Name, f.Type.String(), orNull(f.Comment()))
+	}
+	return r
+}
+
+// details returns the labels and values of DESCRIBE EXTENDED. Delta lists its own.
+func (a *Action) details(entry *catalog.Table) [][2]string {
+	properties := joinPairs(entry.Properties, "[", "%s=%s", ", ", "]")
+	if entry.Format == deltaFormat {
+		return [][2]string{
+			{"Name", strings.Join(quoteEach(fullName(entry)), ".")}, {"Type", string(entry.Kind)}, {"Comment", entry.Comment},
+			{"Location", entry.Location.String()}, {"Provider", entry.Format}, {"Table Properties", properties},
+		}
+	}
+	details := [][2]string{
+		{"Catalog", CatalogName}, {"Database", entry.Database}, {"Table", entry.Name},
+		{"Created Time", entry.Created.In(a.Settings.Zone).Format(time.UnixDate)}, {"Last Access", "UNKNOWN"}, {"Created By", "Tarn"},
+		{"Type", string(entry.Kind)}, {"Provider", entry.Format}, {"Comment", entry.Comment}, {"Table Properties", properties},
+	}
+	if entry.Kind == catalog.View {
+		return append(details, [][2]string{
+			{"View Text", entry.ViewText}, {"View Original Text", entry.ViewText}, {"View Catalog and Namespace", CatalogName + "." + entry.ViewDatabase},
+		}...)
+	}
+	return append(details, [][2]string{
+		{"Location", entry.Location.String()}, {"Storage Properties", joinPairs(entry.Options, "[", "%s=%s", ", ", "]")},
+	}...)
+}
+
+// joinPairs writes a map in order, without its secrets. An empty map gives no text.
+func joinPairs(pairs map[string]string, opening, layout, separator, closing string) string {
+	if len(pairs) == 0 {
+		return ""
+	}
+	var items []string
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		items = append(items, fmt.Sprintf(layout, key, redacted(key, pairs[key])))
+	}
+	return opening + strings.Join(items, separator) + closing
+}
+
+func describeColumn(entry *catalog.Table, name []string) (*table.Memory, error) {
+	at := entry.Schema.Index(name[len(name)-1])
+	if at < 0 {
+		return nil, fault.Analysis.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "%s has no column %s. It has: %s.", types.Quote(entry.Name), types.Quote(name...), strings.Join(entry.Schema.Names(), ", "))
+	}
+	f, comment := entry.Schema[at], "NULL"
+	if f.Comment() != "" {
+		comment = f.Comment()
+	}
+	return newResult(required("info_name", "info_value")...).add("col_name", f.Name).add("data_type", f.Type.String()).add("comment", comment).table(), nil
+}
+
+func (a *Action) describeDatabase(ctx context.Context, s *syntax.Describe) (*table.Memory, error) {
+	database, err := a.database(ctx, s.Name)
+	if err != nil {
+		return nil, err
+	}
+	rows := newResult(append(required("info_name"), optional("info_value"))...).add("Catalog Name", CatalogName).add("Namespace Name", database.Name).
+		add("Comment", database.Comment).add("Location", database.Location.String()).add("Owner", "")
+	if s.Extended {
+		rows.add("Properties", joinPairs(database.Properties, "(", "(%s,%s)", ", ", ")"))
+	}
+	return rows.table(), nil
+}
+
+func (a *Action) describeDelta(ctx context.Context, s *syntax.Describe) (*table.Memory, error) {
+	entry, err := a.requireTable(ctx, s.Name, "DESCRIBE HISTORY or DETAIL")
+	if err != nil {
+		return nil, err
+	}
+	if entry.Format != deltaFormat {
+		return nil, fault.Analysis.New("DELTA_ONLY_OPERATION", "%s is a %s table, and only a Delta table has a history and details.", quotedName(entry), entry.Format)
+	}
+	t, err := delta.Open(ctx, entry.Location, nil, a.Settings)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.Kind == syntax.DescribeHistory:
+		return t.History(ctx, s.Limit)
+	case isPath(entry):
+		return t.Detail(ctx, "")
+	}
+	return t.Detail(ctx, strings.Join(fullName(entry), "."))
+}
+
+func findFunction(name string) (*function.Definition, error) {
+	if d := functions()[strings.ToLower(name)]; d != nil {
+		return d, nil
+	}
+	return nil, fault.Analysis.New("UNRESOLVED_ROUTINE", "Tarn has no function %s. SHOW FUNCTIONS lists them.", types.Quote(name))
+}
+
+func usage(name string, d *function.Definition) string {
+	return fmt.Sprintf("%s(%s) - %s", name, d.Usage, d.Doc)
+}

@@ -1,0 +1,181 @@
+package session
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"tarn/dataframe/calendar"
+	"tarn/dataframe/cast"
+	"tarn/dataframe/fault"
+	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/lake/catalog"
+)
+
+// CatalogName is the name of the one catalog.
+const CatalogName = "spark_catalog"
+
+// Table returns the query that a name stands for.
+func (a *Action) Table(ctx context.Context, name *syntax.Table) (syntax.Query, error) {
+	if frame := a.arguments[name.Name[0]]; frame != nil && len(name.Name) == 1 {
+		return frame, nil
+	}
+	options := a.travelOptions(name)
+	if v := a.findView(name.Name); v != nil {
+		if err := refuseTimeTravel(options, name.Name); err != nil {
+			return nil, err
+		}
+		query, err := a.temporaryView(ctx, v)
+		return &syntax.Aliased{Input: query, Name: name.Name}, err
+	}
+	entry, err := a.requireEntry(ctx, name.Name)
+	if err != nil {
+		return nil, err
+	}
+	var query syntax.Query
+	switch {
+	case name.Streaming:
+		query, err = a.streamEntry(ctx, entry, options)
+	case len(options) == 0 && !isPath(entry):
+		query, err = a.engine.cache.table(ctx, a, entry)
+	default:
+		query, err = a.entryQuery(ctx, entry, options)
+	}
+	if isPath(entry) {
+		return query, err
+	}
+	return &syntax.Aliased{Input: query, Name: []string{CatalogName, entry.Database, entry.Name}}, err
+}
+
+// travelOptions returns a read's options, with its AS OF clause among them.
+func (a *Action) travelOptions(name *syntax.Table) table.Options {
+	options := table.NewOptions(name.Options)
+	for key, when := range map[string]syntax.Expr{"versionasof": name.Version, "timestampasof": name.Timestamp} {
+		if literal, ok := when.(*syntax.Literal); ok {
+			options[key] = a.text(literal)
+		}
+	}
+	return options
+}
+
+func (a *Action) text(literal *syntax.Literal) string {
+	return string(cast.AppendText(nil, literal.Value, 0, calendar.NewZone(a.Settings.Zone)))
+}
+
+func refuseTimeTravel(options table.Options, name []string) error {
+	if _, found := options.Get("versionAsOf", "timestampAsOf"); found {
+		return fault.Analysis.New("UNSUPPORTED_FEATURE.TIME_TRAVEL", "%s has no earlier versions: only a Delta table keeps them.", types.Quote(name...))
+	}
+	return nil
+}
+
+func (a *Action) entryQuery(ctx context.Context, entry *catalog.Table, options table.Options) (syntax.Query, error) {
+	if entry.Format != deltaFormat {
+		if err := refuseTimeTravel(options, fullName(entry)); err != nil {
+			return nil, err
+		}
+	}
+	if entry.Kind == catalog.View {
+		return a.storedView(ctx, entry)
+	}
+	opened, err := a.open(ctx, entrySource(entry, options))
+	return &syntax.Source{Table: opened}, err
+}
+
+// merged returns base with over laid on top.
+func merged(base, over table.Options) table.Options {
+	options := table.NewOptions(base)
+	maps.Copy(options, over)
+	return options
+}
+
+// splitName returns the database and the table that a name means.
+func (a *Action) splitName(parts []string) (database, name string, err error) {
+	last := len(parts) - 1
+	database, err = a.databaseName(parts[:last])
+	return database, parts[last], err
+}
+
+// databaseName returns the database that a name means. An empty name is the current one.
+func (a *Action) databaseName(parts []string) (string, error) {
+	if len(parts) > 0 && strings.EqualFold(parts[0], CatalogName) {
+		parts = parts[1:]
+	}
+	switch len(parts) {
+	case 0:
+		return a.Settings.Database, nil
+	case 1:
+		return strings.ToLower(parts[0]), nil
+	}
+	return "", fault.Analysis.New("REQUIRES_SINGLE_PART_NAMESPACE", "%s is not a database: the only catalog is %s, and its databases have names of one part.", types.Quote(parts...), CatalogName)
+}
+
+// findEntry returns the stored table or view of a name, or nil. For a name such
+// as delta.`/a/b` it returns an entry that isPath.
+func (a *Action) findEntry(ctx context.Context, parts []string) (*catalog.Table, error) {
+	database, name, err := a.splitName(parts)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := a.engine.catalog.Table(ctx, database, name)
+	if entry != nil || err != nil || len(parts) != 2 || !slices.Contains(a.engine.formatNames(), database) {
+		return entry, err
+	}
+	// A database may be called delta or csv, and then a plain name is a table in it.
+	if _, err := a.engine.catalog.ManagedLocation(ctx, database, name); err == nil {
+		return nil, nil
+	}
+	location, err := a.engine.paths.Resolve(name)
+	return &catalog.Table{Name: name, Kind: catalog.External, Format: database, Location: location}, err
+}
+
+// isPath reports whether an entry stands for format.`path`, and is in no database.
+func isPath(entry *catalog.Table) bool { return entry.Database == "" }
+
+func fullName(entry *catalog.Table) []string {
+	if isPath(entry) {
+		return []string{entry.Format, entry.Name}
+	}
+	return []string{CatalogName, entry.Database, entry.Name}
+}
+
+func quotedName(entry *catalog.Table) string { return types.Quote(fullName(entry)...) }
+
+func (a *Action) requireEntry(ctx context.Context, name []string) (*catalog.Table, error) {
+	entry, err := a.findEntry(ctx, name)
+	if entry == nil && err == nil {
+		err = a.tableNotFound(ctx, name)
+	}
+	return entry, err
+}
+
+// requireTable is requireEntry for an operation that a view cannot take.
+func (a *Action) requireTable(ctx context.Context, name []string, operation string) (*catalog.Table, error) {
+	if a.findView(name) == nil {
+		if entry, err := a.requireEntry(ctx, name); err != nil || entry.Kind != catalog.View {
+			return entry, err
+		}
+	}
+	return nil, fault.Analysis.New("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "%s needs a table, and %s is a view.", operation, types.Quote(name...))
+}
+
+func (a *Action) tableNotFound(ctx context.Context, name []string) error {
+	if a.storedOnly && a.session.findView(name) != nil {
+		return fault.Analysis.New("INVALID_TEMP_OBJ_REFERENCE", "A stored view cannot read the temporary view %s. Make both temporary, or both stored.", types.Quote(name...))
+	}
+	database, last, _ := a.splitName(name)
+	advice := "There is no database " + types.Quote(database) + "."
+	if listed, err := a.list(ctx, database); err == nil {
+		names := make([]string, len(listed))
+		for i, item := range listed {
+			names[i] = item.name
+		}
+		if advice = "The nearest names are: " + strings.Join(fault.Nearest(last, names, 3), ", ") + "."; len(names) == 0 {
+			advice = "The database " + types.Quote(database) + " is empty."
+		}
+	}
+	return fault.Analysis.New("TABLE_OR_VIEW_NOT_FOUND", "The table or view %s cannot be found. %s", types.Quote(name...), advice)
+}

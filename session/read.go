@@ -1,0 +1,189 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/plan"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/lake/catalog"
+	"tarn/lake/delta"
+	"tarn/lake/format"
+	"tarn/lake/store"
+)
+
+const deltaFormat = "delta"
+
+// Source is what spark.read was given.
+type Source struct {
+	// Format is empty if none was given.
+	Format string
+	Paths  []string
+	// Schema is nil to have it inferred.
+	Schema  types.Schema
+	Options table.Options
+}
+
+// Read opens the files or the Delta table of a source.
+func (a *Action) Read(ctx context.Context, source Source) (table.Table, error) {
+	paths, err := a.resolvePaths(source.Paths, source.Options)
+	if err != nil {
+		return nil, err
+	}
+	name, err := a.formatAt(ctx, source.Format, paths...)
+	if err != nil {
+		return nil, err
+	}
+	if name == deltaFormat && source.Schema != nil {
+		return nil, fault.Analysis.New("DELTA_UNSUPPORTED_SCHEMA_DURING_READ", "A Delta table keeps its own schema. Leave schema() out.")
+	}
+	return a.open(ctx, located{name, format.Source{Paths: paths, Schema: source.Schema, Options: source.Options}})
+}
+
+// resolvePaths finds the paths that were given as arguments or as the option path.
+func (a *Action) resolvePaths(written []string, options table.Options) ([]store.Path, error) {
+	if option, found := options.Get("path"); found && !slices.Equal(written, []string{option}) {
+		if len(written) > 0 {
+			return nil, fault.Analysis.New("PATH_OPTION_NOT_SET_CORRECTLY", "A path was given both as an argument and as the option path. Give it once.")
+		}
+		written = []string{option}
+	}
+	paths := make([]store.Path, len(written))
+	for i, text := range written {
+		var err error
+		if paths[i], err = a.engine.paths.Resolve(text); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
+// formatAt settles the format of a read or a write. With none given, a Delta
+// folder is Delta: as Parquet it would bring deleted rows back.
+func (a *Action) formatAt(ctx context.Context, given string, paths ...store.Path) (string, error) {
+	if given == "" {
+		for _, path := range paths {
+			if isDelta, err := delta.IsTable(ctx, path); isDelta || err != nil {
+				return deltaFormat, err
+			}
+		}
+	}
+	name := strings.ToLower(cmp.Or(given, a.Settings.Conf[defaultFormatKey]))
+	// Older notebooks name a format by its Java package.
+	for _, prefix := range []string{"org.apache.spark.sql.", "com.databricks.spark."} {
+		name = strings.TrimPrefix(name, prefix)
+	}
+	if names := a.engine.formatNames(); !slices.Contains(names, name) {
+		return "", fault.Spark.New("DATA_SOURCE_NOT_FOUND", "Tarn has no format %q. It has %s.", name, strings.Join(names, ", "))
+	}
+	return name, nil
+}
+
+func (e *Engine) formatNames() []string {
+	names := []string{deltaFormat}
+	for _, f := range e.config.Formats {
+		names = append(names, f.Name())
+	}
+	return names
+}
+
+func (e *Engine) fileFormat(name string) (format.Format, error) {
+	i := slices.IndexFunc(e.config.Formats, func(f format.Format) bool { return f.Name() == name })
+	if i < 0 {
+		return nil, fault.NotSupported("the format %q", name)
+	}
+	return e.config.Formats[i], nil
+}
+
+// located is a source whose format and paths are settled.
+type located struct {
+	format string
+	files  format.Source
+}
+
+func entrySource(entry *catalog.Table, options table.Options) located {
+	files := format.Source{Paths: []store.Path{entry.Location}, Options: merged(entry.Options, options)}
+	if entry.Schema != nil {
+		files.Schema, files.PartitionBy, files.Declared = entry.Schema, entry.PartitionBy, true
+	}
+	return located{entry.Format, files}
+}
+
+// lakeTable is a table that was opened in the lake, and knows where it lies.
+type lakeTable struct {
+	table.WithHidden
+	paths []store.Path
+}
+
+// open is the one way to a batch read of the lake, by path or by name.
+func (a *Action) open(ctx context.Context, source located) (_ *lakeTable, err error) {
+	files := source.files
+	opened := &lakeTable{paths: files.Paths}
+	if source.format == deltaFormat {
+		if len(files.Paths) != 1 {
+			return nil, fault.IllegalArgument.New("DELTA_MULTIPLE_LOAD_PATH", "A Delta table is read from one path, the table's folder. %d were given.", len(files.Paths))
+		}
+		opened.WithHidden, err = delta.Open(ctx, files.Paths[0], files.Options, a.Settings)
+		return opened, err
+	}
+	if files.Format, err = a.engine.fileFormat(source.format); err != nil {
+		return nil, err
+	}
+	if files.Settings = a.Settings; files.Schema != nil {
+		files.Schema = withoutLengths(files.Schema)
+	}
+	opened.WithHidden, err = format.Open(ctx, files)
+	return opened, err
+}
+
+func withoutLengths(schema types.Schema) types.Schema {
+	return types.Struct(schema...).WithoutLengths().Fields
+}
+
+// columns returns the table's schema without `_metadata`.
+func (t *lakeTable) columns() types.Schema {
+	schema := t.Schema()
+	return schema[:len(schema)-t.HiddenColumns()]
+}
+
+// definition returns an entry as it stands now: a Delta table's log, and not the
+// catalog, has the last word on it.
+func (a *Action) definition(ctx context.Context, entry *catalog.Table) (*catalog.Table, error) {
+	if entry.Schema != nil {
+		return entry, nil
+	}
+	opened, err := a.open(ctx, entrySource(entry, nil))
+	if err != nil {
+		return nil, err
+	}
+	full := *entry
+	switch t := opened.WithHidden.(type) {
+	case *delta.Table:
+		full.Schema, full.PartitionBy, full.Properties, full.Comment = opened.columns(), t.PartitionBy(), t.Properties(), t.Comment()
+	case *format.Table:
+		full.Schema, full.PartitionBy = t.Columns(), t.PartitionBy()
+	}
+	return &full, nil
+}
+
+// InputFiles lists the data files that a query reads rows from.
+func (a *Action) InputFiles(ctx context.Context, query *plan.Query) ([]string, error) {
+	var files []string
+	for _, t := range scanned(query.Root) {
+		if t, ok := t.(*lakeTable); ok {
+			paths, err := a.distinct(ctx, t, "_metadata.file_path")
+			if err != nil {
+				return nil, err
+			}
+			for row := range paths.Len {
+				files = append(files, paths.Columns[0].Str(row))
+			}
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files), nil
+}

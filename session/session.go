@@ -1,0 +1,130 @@
+// Package session is a Spark session: its settings, its temporary views, and
+// the statements, reads and writes that it runs on a lake. Start at Engine,
+// which makes Sessions, then read Action, which does all the work.
+package session
+
+import (
+	"io"
+	"maps"
+	"sync"
+	"time"
+
+	"tarn/dataframe/exec"
+	"tarn/lake/catalog"
+	"tarn/lake/format"
+	"tarn/lake/store"
+	"tarn/workspace"
+)
+
+// Config is what an Engine is made of.
+type Config struct {
+	Workspace *workspace.Workspace
+	// Formats are the file formats besides Delta.
+	Formats []format.Format
+	// Notice, if set, shows the user one line. It is called while the request that caused it runs.
+	Notice func(line string)
+	// OpenConsole, if set, is called as a query with a console sink starts. The
+	// query writes once for each batch, and closes the writer when it ends.
+	OpenConsole func(queryName string) io.WriteCloser
+}
+
+// Engine is what the sessions of one process share, as those of a Spark
+// application do: the lake, the cores, the cache and the global views.
+type Engine struct {
+	config   Config
+	paths    *store.Resolver
+	catalog  *catalog.Catalog
+	exec     exec.Engine
+	cache    cache
+	global   views
+	defaults conf
+}
+
+// NewEngine returns an engine on a workspace's lake. It writes nothing.
+func NewEngine(config Config) (*Engine, error) {
+	paths, err := store.NewResolver(config.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	defaults, err := poolConf(paths.Warehouse().String(), config.Workspace.Conf)
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{config: config, paths: paths, catalog: catalog.New(paths), defaults: defaults}, nil
+}
+
+// Close frees what the engine holds.
+func (e *Engine) Close() {
+	e.cache.clear()
+}
+
+// Session is one user's settings and temporary views. It is safe for concurrent use.
+type Session struct {
+	engine *Engine
+	views  views
+
+	mu       sync.Mutex
+	conf     conf
+	database string
+}
+
+// NewSession returns a session with the workspace's settings.
+func (e *Engine) NewSession() *Session {
+	return &Session{engine: e, conf: e.defaults, database: catalog.DefaultDatabase}
+}
+
+// Clone returns a session that starts as a copy of s and then goes its own way.
+func (s *Session) Clone() *Session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return &Session{engine: s.engine, conf: s.conf, database: s.database, views: views{byName: s.views.all()}}
+}
+
+// Begin starts an action, under the settings of this moment.
+func (s *Session) Begin() *Action {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	settings := s.conf.settings
+	settings.Now, settings.Database, settings.Notify = time.Now(), s.database, s.engine.config.Notice
+	return &Action{Settings: &settings, session: s, engine: s.engine}
+}
+
+// ExplicitConf returns the settings that the workspace or the user gave a value.
+func (s *Session) ExplicitConf() map[string]string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.conf.explicit)
+}
+
+// SetConf changes a setting.
+func (s *Session) SetConf(key, value string) error {
+	return s.changeConf(key, func(explicit map[string]string) { explicit[key] = value })
+}
+
+// ResetConf gives a setting, or all if key is empty, the value that the session began with.
+func (s *Session) ResetConf(key string) error {
+	return s.changeConf(key, func(explicit map[string]string) {
+		selected := func(name string) bool { return key == "" || name == key }
+		maps.DeleteFunc(explicit, func(name, _ string) bool { return selected(name) })
+		for name, value := range s.engine.defaults.explicit {
+			if selected(name) {
+				explicit[name] = value
+			}
+		}
+	})
+}
+
+func (s *Session) changeConf(key string, change func(explicit map[string]string)) error {
+	if err := checkModifiable(key); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	explicit := maps.Clone(s.conf.explicit)
+	change(explicit)
+	changed, err := newConf(explicit)
+	if err == nil {
+		s.conf = changed
+	}
+	return err
+}

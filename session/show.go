@@ -1,0 +1,267 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tarn/dataframe/analyze"
+	"tarn/dataframe/calendar"
+	"tarn/dataframe/fault"
+	"tarn/dataframe/function"
+	"tarn/dataframe/function/builtin"
+	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/lake/catalog"
+	"tarn/lake/format"
+)
+
+// matcher returns the test of a SHOW pattern, in which `*` is any text and `|`
+// parts choices. As in Spark, the rest is a regular expression.
+func matcher(pattern string) func(name string) bool {
+	var choices []*regexp.Regexp
+	for choice := range strings.SplitSeq(strings.TrimSpace(pattern), "|") {
+		if compiled, err := regexp.Compile("(?i)^(?:" + strings.ReplaceAll(choice, "*", ".*") + ")$"); err == nil {
+			choices = append(choices, compiled)
+		}
+	}
+	return func(name string) bool {
+		return slices.ContainsFunc(choices, func(choice *regexp.Regexp) bool { return choice.MatchString(name) })
+	}
+}
+
+// listed is a table or a view in a listing.
+type listed struct {
+	database, name string
+	// entry is nil for a temporary view.
+	entry *catalog.Table
+}
+
+// list returns a database's tables and views, and then the session's temporary views.
+func (a *Action) list(ctx context.Context, database string) (all []listed, err error) {
+	addViews := func(views map[string]*view) {
+		for _, key := range slices.Sorted(maps.Keys(views)) {
+			all = append(all, listed{database: views[key].database, name: views[key].name})
+		}
+	}
+	if database == GlobalDatabase {
+		addViews(a.engine.global.all())
+	} else {
+		entries, err := a.engine.catalog.Tables(ctx, database)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			all = append(all, listed{entry.Database, entry.Name, entry})
+		}
+	}
+	addViews(a.session.views.all())
+	return all, nil
+}
+
+func (a *Action) listMatching(ctx context.Context, database []string, pattern string) ([]listed, error) {
+	name, err := a.databaseName(database)
+	if err != nil {
+		return nil, err
+	}
+	all, err := a.list(ctx, name)
+	matches := matcher(pattern)
+	return slices.DeleteFunc(all, func(item listed) bool { return !matches(item.name) }), err
+}
+
+func (a *Action) databasesMatching(ctx context.Context, pattern string) ([]*catalog.Database, error) {
+	all, err := a.engine.catalog.Databases(ctx)
+	matches := matcher(pattern)
+	return slices.DeleteFunc(all, func(d *catalog.Database) bool { return !matches(d.Name) }), err
+}
+
+// functions returns every function that a user can call, by each of its names.
+func functions() map[string]*function.Definition {
+	all := builtin.All()
+	for _, form := range analyze.Forms() {
+		all = append(all, &form)
+	}
+	byName := map[string]*function.Definition{}
+	for _, d := range all {
+		for _, name := range d.Names {
+			if !strings.HasPrefix(name, "$") {
+				byName[name] = d
+			}
+		}
+	}
+	return byName
+}
+
+func functionsMatching(pattern string) []string {
+	matches := matcher(pattern)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(functions())), func(name string) bool { return !matches(name) })
+}
+
+func textColumn(name string, values ...string) *table.Memory {
+	rows := newResult(required(name)...)
+	for _, value := range values {
+		rows.add(value)
+	}
+	return rows.table()
+}
+
+func (a *Action) show(ctx context.Context, s *syntax.Show) (*table.Memory, error) {
+	switch s.Kind {
+	case syntax.ShowCatalogs:
+		if !matcher(s.Pattern)(CatalogName) {
+			return textColumn("catalog"), nil
+		}
+		return textColumn("catalog", CatalogName), nil
+	case syntax.ShowCurrentDatabase:
+		return newResult(required("catalog", "namespace")...).add(CatalogName, a.Settings.Database).table(), nil
+	case syntax.ShowDatabases:
+		databases, err := a.databasesMatching(ctx, s.Pattern)
+		rows := newResult(required("namespace")...)
+		for _, database := range databases {
+			rows.add(database.Name)
+		}
+		return rows.table(), err
+	case syntax.ShowTables, syntax.ShowViews:
+		return a.showTables(ctx, s)
+	case syntax.ShowFunctions:
+		if s.Key == "user" {
+			return textColumn("function"), nil
+		}
+		return textColumn("function", functionsMatching(s.Pattern)...), nil
+	}
+	entry, err := a.describeTable(ctx, s.Name)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.Kind == syntax.ShowColumns:
+		return textColumn("col_name", entry.Schema.Names()...), nil
+	case s.Kind == syntax.ShowPartitions:
+		return a.showPartitions(ctx, entry, s.Partition)
+	case s.Kind == syntax.ShowProperties:
+		return showProperties(entry, s.Key), nil
+	case entry.Kind == temporary:
+		return nil, fault.Analysis.New("EXPECT_PERMANENT_VIEW_NOT_TEMP", "%s is a temporary view, and no statement is kept for one.", types.Quote(s.Name...))
+	}
+	return textColumn("createtab_stmt", createStatement(entry)), nil
+}
+
+func (a *Action) showTables(ctx context.Context, s *syntax.Show) (*table.Memory, error) {
+	column := "tableName"
+	if s.Kind == syntax.ShowViews {
+		column = "viewName"
+	}
+	rows := newResult(append(required("namespace", column), flag("isTemporary"))...)
+	all, err := a.listMatching(ctx, s.Name, s.Pattern)
+	for _, item := range all {
+		if s.Kind == syntax.ShowTables || item.entry == nil || item.entry.Kind == catalog.View {
+			rows.add(item.database, item.name, item.entry == nil)
+		}
+	}
+	return rows.table(), err
+}
+
+func showProperties(entry *catalog.Table, key string) *table.Memory {
+	rows := newResult(required("key", "value")...)
+	if key == "" {
+		return rows.addPairs(entry.Properties).table()
+	}
+	value, found := entry.Properties[key]
+	if value = redacted(key, value); !found {
+		value = fmt.Sprintf("Table %s does not have property: %s", strings.Join(fullName(entry), "."), key)
+	}
+	return rows.add(key, value).table()
+}
+
+func (a *Action) showPartitions(ctx context.Context, entry *catalog.Table, spec []syntax.PartitionValue) (*table.Memory, error) {
+	if len(entry.PartitionBy) == 0 {
+		return nil, fault.Analysis.New("INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY", "%s is not partitioned.", quotedName(entry))
+	}
+	fixed, err := a.fixedPartition(entry, spec)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := a.open(ctx, entrySource(entry, nil))
+	if err != nil {
+		return nil, err
+	}
+	columns := make([]string, len(entry.PartitionBy))
+	for i, name := range entry.PartitionBy {
+		columns[i] = types.Quote(name)
+	}
+	values, err := a.distinct(ctx, opened, columns...)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	zone := calendar.NewZone(a.Settings.Zone)
+	for row := range values.Len {
+		folders, wanted := make([]string, len(columns)), true
+		for i, name := range entry.PartitionBy {
+			folders[i] = format.PartitionFolder(name, values.Columns[i], row, zone)
+			wanted = wanted && (fixed[name] == nil || folders[i] == format.PartitionFolder(name, fixed[name], 0, zone))
+		}
+		if wanted {
+			names = append(names, strings.Join(folders, "/"))
+		}
+	}
+	slices.Sort(names)
+	return textColumn("partition", names...), nil
+}
+
+func createStatement(entry *catalog.Table) string {
+	var out strings.Builder
+	list := func(opening string, items []string) {
+		if len(items) > 0 {
+			fmt.Fprintf(&out, "%s (\n  %s)\n", opening, strings.Join(items, ",\n  "))
+		}
+	}
+	pairs := func(values map[string]string) (items []string) {
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			items = append(items, types.QuoteString(key)+" = "+types.QuoteString(redacted(key, values[key])))
+		}
+		return items
+	}
+	isView := entry.Kind == catalog.View
+	columns := make([]string, len(entry.Schema))
+	for i, f := range entry.Schema {
+		if columns[i] = types.QuoteIfNeeded(f.Name); !isView {
+			columns[i] = f.DDL()
+		} else if f.Comment() != "" {
+			columns[i] += " COMMENT " + types.QuoteString(f.Comment())
+		}
+	}
+	name := quoteEach(fullName(entry))
+	if isView {
+		list("CREATE VIEW "+strings.Join(name[1:], "."), columns)
+	} else {
+		list("CREATE TABLE "+strings.Join(name, "."), columns)
+		fmt.Fprintf(&out, "USING %s\n", entry.Format)
+		list("OPTIONS", pairs(entry.Options))
+	}
+	if len(entry.PartitionBy) > 0 {
+		fmt.Fprintf(&out, "PARTITIONED BY (%s)\n", strings.Join(quoteEach(entry.PartitionBy), ", "))
+	}
+	if entry.Comment != "" {
+		fmt.Fprintf(&out, "COMMENT %s\n", types.QuoteString(entry.Comment))
+	}
+	if entry.Kind == catalog.External {
+		fmt.Fprintf(&out, "LOCATION %s\n", types.QuoteString(entry.Location.String()))
+	}
+	list("TBLPROPERTIES", pairs(entry.Properties))
+	if isView {
+		fmt.Fprintf(&out, "AS %s\n", entry.ViewText)
+	}
+	return out.String()
+}
+
+func quoteEach(names []string) []string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = types.QuoteIfNeeded(name)
+	}
+	return quoted
+}

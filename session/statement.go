@@ -1,0 +1,208 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/sql"
+	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/lake/catalog"
+)
+
+// SQL runs one statement, and returns its result. A query is only parsed: its
+// tree is the result. Frames are DataFrames that the statement names as tables.
+func (a *Action) SQL(ctx context.Context, text string, params sql.Params, frames map[string]syntax.Query) (syntax.Query, error) {
+	statement, err := sql.ParseStatement(text, a.Settings, params)
+	if err != nil {
+		return nil, err
+	}
+	inner := *a
+	inner.arguments = frames
+	if s, ok := statement.(*syntax.QueryStatement); ok {
+		if len(frames) > 0 {
+			// Only this action knows the frames, so their names must be bound now.
+			_, err = inner.Analyze(ctx, s.Query)
+		}
+		return s.Query, err
+	}
+	rows, err := inner.report(ctx, statement)
+	if rows == nil && err == nil {
+		rows = &table.Memory{Label: "no result"}
+		err = inner.change(ctx, statement, len(frames)+len(params.Named)+len(params.Positional) > 0)
+	}
+	return &syntax.Source{Table: rows}, err
+}
+
+// report runs a statement that answers with rows. For any other it returns nil.
+func (a *Action) report(ctx context.Context, statement syntax.Statement) (*table.Memory, error) {
+	switch s := statement.(type) {
+	case *syntax.Set:
+		return a.set(s)
+	case *syntax.Show:
+		return a.show(ctx, s)
+	case *syntax.Describe:
+		return a.describe(ctx, s)
+	case *syntax.Explain:
+		return a.explain(ctx, s)
+	}
+	return nil, nil
+}
+
+// change runs a statement that has no result.
+func (a *Action) change(ctx context.Context, statement syntax.Statement, hasParams bool) error {
+	switch s := statement.(type) {
+	case *syntax.Reset:
+		return a.session.ResetConf(s.Key)
+	case *syntax.Use:
+		return a.Use(ctx, s)
+	case *syntax.CreateDatabase:
+		return a.createDatabase(ctx, s)
+	case *syntax.DropDatabase:
+		return a.dropDatabase(ctx, s)
+	case *syntax.CreateTable:
+		return a.CreateTable(ctx, s)
+	case *syntax.DropTable:
+		return a.dropTable(ctx, s)
+	case *syntax.Truncate:
+		return a.truncate(ctx, s)
+	case *syntax.Insert:
+		return a.Insert(ctx, s)
+	case *syntax.CreateView:
+		if s.Temporary {
+			return a.createSQLView(ctx, s, hasParams)
+		}
+		return a.createStoredView(ctx, s, hasParams)
+	case *syntax.CreateSourceView:
+		return a.createSourceView(ctx, s)
+	case *syntax.Cache:
+		return a.cacheStatement(ctx, s)
+	case *syntax.Uncache:
+		if s.Name == nil {
+			a.ClearCache()
+			return nil
+		}
+		if err := a.CacheTable(ctx, s.Name, false); !s.IfExists || fault.ClassOf(err) != "TABLE_OR_VIEW_NOT_FOUND" {
+			return err
+		}
+		return nil
+	case *syntax.Refresh:
+		return a.Refresh(ctx, s)
+	}
+	return fault.NotSupported("the statement %s", statementName(statement))
+}
+
+func statementName(statement syntax.Statement) string {
+	return strings.TrimPrefix(fmt.Sprintf("%T", statement), "*syntax.")
+}
+
+func (a *Action) set(s *syntax.Set) (*table.Memory, error) {
+	rows := newResult(required("key", "value")...)
+	switch {
+	case s.HasValue:
+		return rows.add(s.Key, redacted(s.Key, s.Value)).table(), a.session.SetConf(s.Key, s.Value)
+	case s.Key != "":
+		value, found := a.Settings.Conf[s.Key]
+		if value = redacted(s.Key, value); !found {
+			value = "<undefined>"
+		}
+		return rows.add(s.Key, value).table(), nil
+	case s.Verbose:
+		return rows.addPairs(a.Settings.Conf).table(), nil
+	}
+	return rows.addPairs(a.session.ExplicitConf()).table(), nil
+}
+
+// addPairs adds a row for each key, in order, and hides secrets.
+func (r *result) addPairs(pairs map[string]string) *result {
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		r.add(key, redacted(key, pairs[key]))
+	}
+	return r
+}
+
+func (a *Action) explain(ctx context.Context, s *syntax.Explain) (*table.Memory, error) {
+	var query syntax.Query
+	text := "Execute " + statementName(s.Statement) + "\n"
+	switch s := s.Statement.(type) {
+	case *syntax.QueryStatement:
+		query, text = s.Query, ""
+	case *syntax.Insert:
+		query = s.Query
+	case *syntax.CreateTable:
+		query = s.Query
+	}
+	if query != nil {
+		analyzed, err := a.Analyze(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		steps, err := a.Explain(ctx, analyzed, s.Mode == "extended")
+		if text += steps; err != nil {
+			return nil, err
+		}
+	}
+	return newResult(optional("plan")).add(text).table(), nil
+}
+
+// Use changes the current database.
+func (a *Action) Use(ctx context.Context, s *syntax.Use) error {
+	if s.Catalog && (len(s.Name) != 1 || !strings.EqualFold(s.Name[0], CatalogName)) {
+		return fault.Analysis.New("CATALOG_NOT_FOUND", "There is no catalog %s. The only one is %s.", types.Quote(s.Name...), CatalogName)
+	}
+	database, err := a.database(ctx, s.Name)
+	if err != nil {
+		return err
+	}
+	a.session.mu.Lock()
+	defer a.session.mu.Unlock()
+	a.session.database = database.Name
+	return nil
+}
+
+func (a *Action) database(ctx context.Context, parts []string) (*catalog.Database, error) {
+	name, err := a.databaseName(parts)
+	if err != nil {
+		return nil, err
+	}
+	return a.engine.catalog.Database(ctx, name)
+}
+
+func (a *Action) createDatabase(ctx context.Context, s *syntax.CreateDatabase) (err error) {
+	database := catalog.Database{Comment: s.Comment, Properties: s.Properties}
+	if database.Name, err = a.databaseName(s.Name); err != nil {
+		return err
+	}
+	if database.Name == GlobalDatabase {
+		return fault.Analysis.New("RESERVED_DATABASE_NAME", "%s is kept for global temporary views. Choose another name.", GlobalDatabase)
+	}
+	if database.Location, err = a.location(s.Location, nil); err != nil {
+		return err
+	}
+	return a.engine.catalog.CreateDatabase(ctx, database, s.IfNotExists)
+}
+
+func (a *Action) dropDatabase(ctx context.Context, s *syntax.DropDatabase) error {
+	// With no database after it, the catalog's name would mean the current one.
+	if len(s.Name) == 1 && strings.EqualFold(s.Name[0], CatalogName) {
+		return fault.Analysis.New("SCHEMA_NOT_FOUND", "%s is the catalog, not a database.", CatalogName)
+	}
+	name, err := a.databaseName(s.Name)
+	if err != nil {
+		return err
+	}
+	// If the database cannot be listed, dropping it says why.
+	tables, _ := a.engine.catalog.Tables(ctx, name)
+	if err := a.engine.catalog.DropDatabase(ctx, name, s.IfExists, s.Cascade); err != nil {
+		return err
+	}
+	for _, entry := range tables {
+		a.engine.cache.forgetTable(entry)
+	}
+	return nil
+}

@@ -1,0 +1,293 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"tarn/dataframe/fault"
+	"tarn/dataframe/sql"
+	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/lake/catalog"
+)
+
+// GlobalDatabase qualifies the temporary views that all sessions share.
+const GlobalDatabase = "global_temp"
+
+// view is a temporary view. It never changes once it is in a views.
+type view struct {
+	name string
+	// database is GlobalDatabase or "".
+	database string
+	// frame is the bound query, under the ID by which it can be cached.
+	frame *syntax.Tagged
+	// written is set for a view made in SQL. Spark reads its text anew at each
+	// use, so it follows a view under it that is replaced. A DataFrame's does not.
+	written *viewText
+}
+
+// viewText is a view's query as text, with what is needed to read it again.
+type viewText struct {
+	text     string
+	settings *types.Settings
+	// columns are the view's, and sources their names in the query.
+	columns types.Schema
+	sources []string
+}
+
+// views is a set of temporary views, by their names in lower case.
+type views struct {
+	mu     sync.Mutex
+	byName map[string]*view
+}
+
+func (vs *views) all() map[string]*view {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	return maps.Clone(vs.byName)
+}
+
+func (vs *views) find(name string) *view {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	return vs.byName[strings.ToLower(name)]
+}
+
+func (vs *views) put(v *view, replace bool) error {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	key := strings.ToLower(v.name)
+	if vs.byName[key] != nil && !replace {
+		return fault.Analysis.New("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", "The temporary view %s already exists. Choose another name, or replace it.", types.Quote(v.name))
+	}
+	if vs.byName == nil {
+		vs.byName = map[string]*view{}
+	}
+	vs.byName[key] = v
+	return nil
+}
+
+func (vs *views) remove(name string) *view {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	key := strings.ToLower(name)
+	v := vs.byName[key]
+	delete(vs.byName, key)
+	return v
+}
+
+func (s *Session) viewsOf(global bool) *views {
+	if global {
+		return &s.engine.global
+	}
+	return &s.views
+}
+
+func (s *Session) findView(name []string) *view {
+	if len(name) == 1 || len(name) == 2 && strings.EqualFold(name[0], GlobalDatabase) {
+		return s.viewsOf(len(name) == 2).find(name[len(name)-1])
+	}
+	return nil
+}
+
+func (a *Action) findView(name []string) *view {
+	if a.storedOnly {
+		return nil
+	}
+	return a.session.findView(name)
+}
+
+func newView(name []string, global bool) (*view, error) {
+	if len(name) != 1 {
+		return nil, fault.Analysis.New("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", "A temporary view is in no database, so it cannot be called %s.", types.Quote(name...))
+	}
+	if global {
+		return &view{name: name[0], database: GlobalDatabase}, nil
+	}
+	return &view{name: name[0]}, nil
+}
+
+func (v *view) key() string { return strings.ToLower(strings.TrimPrefix(v.database+"."+v.name, ".")) }
+
+// CreateTempView names a DataFrame.
+func (a *Action) CreateTempView(ctx context.Context, name []string, query syntax.Query, global, replace bool) error {
+	v, err := newView(name, global)
+	if err != nil {
+		return err
+	}
+	if _, err := a.Analyze(ctx, query); err != nil {
+		return err
+	}
+	if v.frame, _ = query.(*syntax.Tagged); v.frame == nil {
+		v.frame = newFrame(query)
+	}
+	return a.session.viewsOf(global).put(v, replace)
+}
+
+// DropTempView drops a view and its cached rows. It reports whether there was one.
+func (a *Action) DropTempView(name string, global bool) bool {
+	v := a.session.viewsOf(global).remove(name)
+	if v != nil {
+		a.Unpersist(v.frame.ID)
+	}
+	return v != nil
+}
+
+func (a *Action) temporaryView(ctx context.Context, v *view) (syntax.Query, error) {
+	if v.written == nil {
+		return v.frame, nil
+	}
+	query, err := a.readView(ctx, v.key(), v.written, false)
+	if err != nil {
+		return nil, err
+	}
+	return &syntax.Tagged{ID: v.frame.ID, Input: query}, nil
+}
+
+// sourcesOption holds a stored view's viewText.sources, as JSON.
+const sourcesOption = "querycolumns"
+
+func (a *Action) storedView(ctx context.Context, entry *catalog.Table) (syntax.Query, error) {
+	settings := *a.Settings
+	settings.Database = entry.ViewDatabase
+	written := &viewText{text: entry.ViewText, settings: &settings, columns: entry.Schema}
+	if json.Unmarshal([]byte(entry.Options[sourcesOption]), &written.sources) != nil || len(written.sources) != len(entry.Schema) {
+		return nil, fmt.Errorf("the catalog's entry for the view %s is damaged: create the view again", quotedName(entry))
+	}
+	return a.readView(ctx, entry.Database+"."+entry.Name, written, true)
+}
+
+// within returns the action that looks up the names in a view's text.
+func (a *Action) within(name, database string, stored bool) (*Action, error) {
+	path := append(slices.Clip(a.inside), name)
+	if slices.Contains(a.inside, name) {
+		return nil, fault.Analysis.New("RECURSIVE_VIEW", "The view %s would read itself: %s.", name, strings.Join(path, " -> "))
+	}
+	inner, settings := *a, *a.Settings
+	settings.Database = database
+	inner.Settings, inner.inside, inner.storedOnly = &settings, path, stored
+	return &inner, nil
+}
+
+// readView parses a view's text and binds its names.
+func (a *Action) readView(ctx context.Context, name string, written *viewText, stored bool) (syntax.Query, error) {
+	inner, err := a.within(name, written.settings.Database, stored)
+	if err != nil {
+		return nil, err
+	}
+	query, err := sql.ParseQuery(written.text, written.settings)
+	if err != nil {
+		return nil, err
+	}
+	query = written.over(name, query)
+	_, err = inner.Analyze(ctx, query)
+	return query, err
+}
+
+// over picks the view's columns out of its query by name, so that SELECT * does
+// not shift when a table gains a column.
+func (w *viewText) over(name string, query syntax.Query) syntax.Query {
+	return &syntax.Derived{Input: query, Build: func(input syntax.Query, schema types.Schema, columns []syntax.Expr) (syntax.Query, error) {
+		selected := &syntax.Select{Input: input}
+		for i, f := range w.columns {
+			at := i
+			if at >= len(schema) || schema[at].Name != w.sources[i] {
+				at = schema.Index(w.sources[i])
+			}
+			if at < 0 {
+				return nil, fault.Analysis.New("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", "The view %s reads a column %s that is gone. Create the view again.", name, types.Quote(w.sources[i]))
+			}
+			value := columns[at]
+			if !schema[at].Type.Equal(f.Type) {
+				value = &syntax.Cast{Value: value, Type: f.Type}
+			}
+			selected.Items = append(selected.Items, &syntax.Alias{Value: value, Names: []string{f.Name}, Metadata: f.Metadata})
+		}
+		return selected, nil
+	}}
+}
+
+// defineView checks a view's query, and works out its columns.
+func (a *Action) defineView(ctx context.Context, name string, s *syntax.CreateView) (*viewText, error) {
+	inner, err := a.within(name, a.Settings.Database, !s.Temporary)
+	if err != nil {
+		return nil, err
+	}
+	query, err := inner.Analyze(ctx, s.Query)
+	if err != nil {
+		return nil, err
+	}
+	written := &viewText{text: s.Text, settings: a.Settings, columns: slices.Clone(query.Schema), sources: query.Schema.Names()}
+	if s.Columns != nil && len(s.Columns) != len(query.Schema) {
+		return nil, arityMismatch("CREATE_VIEW_COLUMN_ARITY_MISMATCH", name, len(s.Columns), len(query.Schema))
+	}
+	for i, column := range s.Columns {
+		if written.columns[i].Name = column.Name; column.Comment != "" {
+			written.columns[i].Metadata = map[string]any{"comment": column.Comment}
+		}
+	}
+	return written, a.checkDistinct(written.columns)
+}
+
+// createSQLView runs CREATE TEMPORARY VIEW. With parameters, the text alone does
+// not say what the view means, so the tree is kept as a DataFrame's is.
+func (a *Action) createSQLView(ctx context.Context, s *syntax.CreateView, hasParams bool) error {
+	v, err := newView(s.Name, s.Global)
+	if err != nil {
+		return err
+	}
+	written, err := a.defineView(ctx, v.key(), s)
+	if err != nil {
+		return err
+	}
+	if v.frame = newFrame(written.over(v.name, s.Query)); !hasParams {
+		v.written = written
+	}
+	return a.session.viewsOf(s.Global).put(v, s.Replace)
+}
+
+func (a *Action) createStoredView(ctx context.Context, s *syntax.CreateView, hasParams bool) error {
+	if hasParams {
+		return fault.NotSupported("parameters in a stored view")
+	}
+	database, name, err := a.splitName(s.Name)
+	if err != nil {
+		return err
+	}
+	name = strings.ToLower(name)
+	existing, err := a.engine.catalog.Table(ctx, database, name)
+	if err != nil || existing != nil && s.IfNotExists {
+		return err
+	}
+	written, err := a.defineView(ctx, database+"."+name, s)
+	if err != nil {
+		return err
+	}
+	sources, _ := json.Marshal(written.sources)
+	entry := &catalog.Table{
+		Database: database, Name: name, Kind: catalog.View, Schema: written.columns, Comment: s.Comment, Properties: s.Properties,
+		ViewText: s.Text, ViewDatabase: a.Settings.Database, Options: table.Options{sourcesOption: string(sources)},
+	}
+	if existing == nil || !s.Replace {
+		return a.engine.catalog.CreateTable(ctx, entry)
+	}
+	if existing.Kind != catalog.View {
+		return fault.Analysis.New("EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE", "%s is a table, so a view cannot replace it. Drop it first.", quotedName(existing))
+	}
+	defer a.engine.cache.forgetTable(existing)
+	return a.engine.catalog.ReplaceTable(ctx, entry)
+}
+
+func (a *Action) createSourceView(ctx context.Context, s *syntax.CreateSourceView) error {
+	opened, err := a.Read(ctx, Source{Format: s.Format, Schema: s.Columns, Options: s.Options})
+	if err != nil {
+		return err
+	}
+	return a.CreateTempView(ctx, s.Name, &syntax.Source{Table: opened}, s.Global, s.Replace)
+}
