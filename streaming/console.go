@@ -3,21 +3,21 @@ package streaming
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 
+	"tarn/dataframe/show"
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 )
 
 // Console is the sink that prints the start of each batch.
 type Console struct {
-	// Rows is how many rows Show needs.
-	Rows int
-	// Show draws rows as DataFrame.show does.
-	Show func(ctx context.Context, rows *table.Memory) (string, error)
-	// Print shows text under the cell that started the query.
-	Print func(text string)
+	Layout show.Options
+	// Open returns the output under the cell that starts the query.
+	Open func() io.WriteCloser
 
+	out    io.WriteCloser
 	schema types.Schema
 }
 
@@ -26,21 +26,20 @@ func (c *Console) Description() string { return "ConsoleSink" }
 
 // Start accepts any output.
 func (c *Console) Start(_ context.Context, run Run) error {
-	c.schema = run.Schema
+	c.schema, c.out = run.Schema, c.Open()
 	return nil
 }
 
 // Add prints a batch.
-func (c *Console) Add(ctx context.Context, batch int64, write func(table.Sink) error) (int64, error) {
-	batches, rows, err := gather(write, c.Rows)
-	if err != nil {
-		return 0, err
-	}
-	text, err := c.Show(ctx, &table.Memory{Label: "console", Fields: c.schema, Batches: batches})
+func (c *Console) Add(_ context.Context, batch int64, write func(table.Sink) error) (int64, error) {
+	batches, rows, err := gather(write, c.Layout.Rows+1)
 	if err != nil {
 		return 0, err
 	}
 	rule := strings.Repeat("-", 43)
-	c.Print(fmt.Sprintf("%s\nBatch: %d\n%s\n%s\n", rule, batch, rule, text))
-	return rows, nil
+	_, err = fmt.Fprintf(c.out, "%s\nBatch: %d\n%s\n%s\n", rule, batch, rule, show.Text(c.schema, batches, c.Layout))
+	return rows, err
 }
+
+// Close ends the output.
+func (c *Console) Close() error { return c.out.Close() }

@@ -47,7 +47,7 @@ type story struct {
 func newStory(t *testing.T, sql string) *story {
 	s := &story{T: t, disk: &storetest.Memory{}, manager: &streaming.Manager{}, sql: sql, in: "in", out: "out", mode: streaming.Append}
 	s.root = s.disk.Root()
-	t.Cleanup(func() { s.manager.Release(nil) })
+	t.Cleanup(s.manager.Close)
 	return s
 }
 

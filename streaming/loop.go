@@ -2,6 +2,7 @@ package streaming
 
 import (
 	"context"
+	"io"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ type loop struct {
 	query      *Query
 	checkpoint *checkpoint
 	feeds      []Feed
+	sink       io.Closer
 	at         position
 	// aggregate is nil for a query with no state.
 	aggregate *runningAggregate
@@ -35,7 +37,7 @@ func (q *Query) open(ctx context.Context, analyzed *plan.Query) (_ *loop, err er
 	}
 	defer func() {
 		if err != nil {
-			l.checkpoint.release()
+			l.close()
 		}
 	}()
 	defer fault.Recover(&err)
@@ -59,7 +61,16 @@ func (q *Query) open(ctx context.Context, analyzed *plan.Query) (_ *loop, err er
 	if err := q.Sink.Start(ctx, Run{QueryID: q.ID, Schema: analyzed.Schema, Mode: q.Mode, Logged: batch}); err != nil {
 		return nil, err
 	}
+	l.sink, _ = q.Sink.(io.Closer)
 	return l, l.checkpoint.establish(ctx)
+}
+
+func (l *loop) close() {
+	if l.sink != nil {
+		// Every batch that the sink took is already committed.
+		_ = l.sink.Close()
+	}
+	l.checkpoint.release()
 }
 
 // run triggers batches until the trigger is spent, ctx ends or a batch fails.

@@ -73,7 +73,7 @@ func (m *Manager) Start(ctx context.Context, spec Spec) (*Query, error) {
 			err = nil
 		}
 		cancel()
-		l.checkpoint.release()
+		l.close()
 		m.end(q, err)
 	}()
 	return q, nil
@@ -194,7 +194,24 @@ func (m *Manager) ResetTerminated(owner any) {
 	delete(m.terminated, owner)
 }
 
-// Release stops an owner's queries and forgets them.
+// UnseenFailures returns the failures that nobody has been given.
+func (m *Manager) UnseenFailures() (failures []error) {
+	for _, q := range m.all() {
+		if err := q.unnoticedFailure(); err != nil {
+			failures = append(failures, err)
+		}
+	}
+	return failures
+}
+
+// Close stops every query.
+func (m *Manager) Close() {
+	for _, q := range m.all() {
+		q.Stop()
+	}
+}
+
+// Release stops an owner's queries, and forgets all but their failures.
 func (m *Manager) Release(owner any) {
 	for _, q := range m.Active(owner) {
 		q.Stop()
@@ -202,5 +219,5 @@ func (m *Manager) Release(owner any) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.terminated, owner)
-	m.queries = slices.DeleteFunc(m.queries, func(q *Query) bool { return q.Owner == owner && !q.IsActive() })
+	m.queries = slices.DeleteFunc(m.queries, func(q *Query) bool { return q.Owner == owner && !q.IsActive() && q.failure == nil })
 }
