@@ -1,0 +1,185 @@
+package connect
+
+import (
+	"context"
+	"errors"
+	"hash/crc32"
+	"io"
+	"strings"
+	"sync"
+
+	pb "tarn/connect/sparkpb"
+	"tarn/dataframe/arrowio"
+	"tarn/dataframe/cast"
+	"tarn/dataframe/fault"
+	"tarn/dataframe/sql"
+	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+// cachePrefix starts the names of the artifacts that createDataFrame sends ahead of a plan.
+const cachePrefix = "cache/"
+
+// artifact is a schema's text, or a piece of a local relation. The rows of a
+// piece take the place of its bytes when they are first read.
+type artifact struct {
+	mu   sync.Mutex
+	data []byte
+	rows *table.Memory
+}
+
+func (a *artifact) text() string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return string(a.data)
+}
+
+func (a *artifact) decode() (*table.Memory, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.rows == nil {
+		schema, batches, err := arrowio.Decode(a.data)
+		if err != nil {
+			return nil, err
+		}
+		a.data, a.rows = nil, &table.Memory{Fields: schema, Batches: batches}
+	}
+	return a.rows, nil
+}
+
+// upload is an artifact whose chunks are arriving.
+type upload struct {
+	name    string
+	data    []byte
+	missing int64
+}
+
+func (s *service) AddArtifacts(stream pb.SparkConnectService_AddArtifactsServer) error {
+	response := &pb.AddArtifactsResponse{}
+	var current upload
+	for {
+		r, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return stream.SendAndClose(response)
+		} else if err != nil {
+			return err
+		}
+		p, err := s.peerOf(r)
+		if err != nil {
+			return err
+		}
+		response.SessionId, response.ServerSideSessionId = p.id, p.serverID
+		take := func(chunk *pb.AddArtifactsRequest_ArtifactChunk) error {
+			switch {
+			case current.missing <= 0 || int64(crc32.ChecksumIEEE(chunk.GetData())) != chunk.GetCrc():
+				return invalidPlan("The artifact %q arrived damaged.", current.name)
+			case !strings.HasPrefix(current.name, cachePrefix):
+				return fault.NotSupported("adding files to a session, as %q would be", current.name)
+			}
+			current.data = append(current.data, chunk.GetData()...)
+			if current.missing--; current.missing == 0 {
+				p.artifacts.add(current.name, &artifact{data: current.data})
+				response.Artifacts = append(response.Artifacts, &pb.AddArtifactsResponse_ArtifactSummary{Name: current.name, IsCrcSuccessful: true})
+			}
+			return nil
+		}
+		for _, whole := range r.GetBatch().GetArtifacts() {
+			current = upload{name: whole.Name, missing: 1}
+			err = errors.Join(err, take(whole.Data))
+		}
+		if begin := r.GetBeginChunk(); begin != nil {
+			current = upload{name: begin.Name, missing: begin.NumChunks, data: make([]byte, 0, min(max(begin.TotalBytes, 0), chunkBytes))}
+			err = take(begin.InitialChunk)
+		} else if chunk := r.GetChunk(); chunk != nil {
+			err = take(chunk)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *service) ArtifactStatus(_ context.Context, r *pb.ArtifactStatusesRequest) (*pb.ArtifactStatusesResponse, error) {
+	p, err := s.peerOf(r)
+	if err != nil {
+		return nil, err
+	}
+	statuses := map[string]*pb.ArtifactStatusesResponse_ArtifactStatus{}
+	for _, name := range r.Names {
+		_, found := p.artifacts.get(name)
+		statuses[name] = &pb.ArtifactStatusesResponse_ArtifactStatus{Exists: found}
+	}
+	return &pb.ArtifactStatusesResponse{SessionId: p.id, ServerSideSessionId: p.serverID, Statuses: statuses}, nil
+}
+
+func (t *translator) artifact(hash string) *artifact {
+	a, found := t.peer.artifacts.get(cachePrefix + hash)
+	if !found {
+		t.fail(invalidPlan("The rows of this DataFrame were sent to another Spark session. Create it again."))
+		return &artifact{}
+	}
+	return a
+}
+
+func (t *translator) chunkedRelation(r *pb.ChunkedCachedLocalRelation) syntax.Query {
+	schema := ""
+	if r.SchemaHash != nil {
+		schema = t.artifact(r.GetSchemaHash()).text()
+	}
+	return t.localRows(schema, each(r.DataHashes, t.artifact)...)
+}
+
+func (t *translator) localRelation(r *pb.LocalRelation) syntax.Query {
+	if r.Data == nil {
+		return t.localRows(r.GetSchema())
+	}
+	return t.localRows(r.GetSchema(), &artifact{data: r.Data})
+}
+
+// localRows returns pieces of Arrow data as one table, under a schema if one is given.
+func (t *translator) localRows(schema string, pieces ...*artifact) syntax.Query {
+	rows := &table.Memory{Label: "local rows"}
+	if schema != "" {
+		declared, err := sql.ParseTypeOrSchema(schema)
+		if t.fail(err) {
+			return nil
+		}
+		if declared = declared.WithoutLengths(); declared.Kind != types.KindStruct {
+			declared = types.Struct(types.Field{Name: "value", Type: declared, Nullable: true})
+		}
+		rows.Fields = declared.Fields
+	}
+	for i, piece := range pieces {
+		decoded, err := piece.decode()
+		if t.fail(err) {
+			return nil
+		}
+		if i == 0 && schema == "" {
+			rows.Fields = decoded.Fields
+		}
+		if len(rows.Fields) != len(decoded.Fields) {
+			t.fail(invalidPlan("The schema has %d columns, and the data has %d.", len(rows.Fields), len(decoded.Fields)))
+			return nil
+		}
+		for _, b := range decoded.Batches {
+			rows.Batches = append(rows.Batches, t.conform(b, rows.Fields))
+		}
+	}
+	return &syntax.Source{Table: rows}
+}
+
+func (t *translator) conform(b *vector.Batch, schema types.Schema) *vector.Batch {
+	out := &vector.Batch{Len: b.Len}
+	for i, column := range b.Columns {
+		if f := schema[i]; !column.Type.Equal(f.Type) {
+			var err error
+			if column, err = cast.Vector(nil, column, f.Type, cast.Store, t.action.Settings); t.fail(err) {
+				break
+			}
+		}
+		out.Columns = append(out.Columns, column)
+	}
+	return out
+}

@@ -1,0 +1,185 @@
+package connect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	pb "tarn/connect/sparkpb"
+	"tarn/dataframe/arrowio"
+	"tarn/dataframe/fault"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+	"tarn/session"
+)
+
+// Client runs queries in one Spark session of a Server. It is safe for concurrent use.
+type Client struct {
+	connection       *grpc.ClientConn
+	service          pb.SparkConnectServiceClient
+	token, sessionID string
+}
+
+// Dial returns a client for an address from Server.URL. Adding ";session_id=UUID"
+// to the address joins that session, as it does in PySpark.
+func Dial(address string) (*Client, error) {
+	parsed, err := url.Parse(address)
+	// The token goes without TLS, so it must not leave this machine. No error repeats it.
+	if err != nil || parsed.Scheme != "sc" || parsed.Hostname() != "localhost" || parsed.Port() == "" {
+		return nil, errors.New("a Spark Connect address must look like sc://localhost:PORT/;token=TOKEN")
+	}
+	c := &Client{sessionID: uuid.NewString()}
+	for parameter := range strings.SplitSeq(parsed.Path, ";") {
+		switch key, value, _ := strings.Cut(parameter, "="); key {
+		case "token":
+			c.token = value
+		case "session_id":
+			c.sessionID = value
+		}
+	}
+	c.connection, err = grpc.NewClient("passthrough:///127.0.0.1:"+parsed.Port(), grpc.WithNoProxy(),
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	if err != nil {
+		return nil, err
+	}
+	c.service = pb.NewSparkConnectServiceClient(c.connection)
+	return c, nil
+}
+
+// Close ends the connection. The session lives on for its other clients.
+func (c *Client) Close() error { return c.connection.Close() }
+
+func (c *Client) authorize(ctx context.Context) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+c.token)
+}
+
+// SQL runs one statement, and returns up to limit rows, or all if limit is
+// negative. A statement that has no result gives no fields.
+func (c *Client) SQL(ctx context.Context, text string, limit int) (*table.Memory, error) {
+	return c.collect(ctx, &pb.Relation{RelType: &pb.Relation_Sql{Sql: &pb.SQL{Query: text}}}, limit)
+}
+
+// Collect is SQL for a DataFrame, given as its serialized Relation.
+func (c *Client) Collect(ctx context.Context, relation []byte, limit int) (*table.Memory, error) {
+	var root pb.Relation
+	if err := proto.Unmarshal(relation, &root); err != nil {
+		return nil, fmt.Errorf("cannot read the DataFrame's plan: %w", err)
+	}
+	return c.collect(ctx, &root, limit)
+}
+
+func (c *Client) collect(ctx context.Context, root *pb.Relation, limit int) (*table.Memory, error) {
+	if limit >= 0 {
+		root = &pb.Relation{RelType: &pb.Relation_Limit{Limit: &pb.Limit{Input: root, Limit: int32(min(limit, math.MaxInt32))}}}
+	}
+	ctx, cancel := context.WithCancel(c.authorize(ctx))
+	defer cancel()
+	stream, err := c.service.ExecutePlan(ctx, &pb.ExecutePlanRequest{SessionId: c.sessionID, Plan: &pb.Plan{OpType: &pb.Plan_Root{Root: root}}})
+	if err != nil {
+		return nil, c.fromStatus(ctx, err)
+	}
+	rows := &table.Memory{}
+	for {
+		response, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return rows, nil
+		} else if err != nil {
+			return nil, c.fromStatus(ctx, err)
+		}
+		if err := receive(rows, response); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func receive(rows *table.Memory, response *pb.ExecutePlanResponse) error {
+	if response.Schema != nil {
+		var f failure
+		if rows.Fields = f.dataType(response.Schema).Fields; f.err != nil {
+			return f.err
+		}
+	}
+	if response.GetArrowBatch() == nil {
+		return nil
+	}
+	_, batches, err := arrowio.Decode(response.GetArrowBatch().Data)
+	for _, b := range batches {
+		for i, column := range b.Columns {
+			retype(column, rows.Fields[i].Type)
+		}
+		if b.Len > 0 {
+			rows.Batches = append(rows.Batches, b)
+		}
+	}
+	return err
+}
+
+// retype gives a flat vector back what Arrow's types leave out, such as an interval's fields.
+func retype(v *vector.Vector, t *types.Type) {
+	v.Type = t
+	for i, child := range t.Children() {
+		retype(v.Children[i], child)
+	}
+}
+
+// Settings returns the session's settings as they are now. Conf holds those that were given a value.
+func (c *Client) Settings(ctx context.Context) (*types.Settings, error) {
+	ctx = c.authorize(ctx)
+	response, err := c.service.Config(ctx, &pb.ConfigRequest{SessionId: c.sessionID, Operation: &pb.ConfigRequest_Operation{
+		OpType: &pb.ConfigRequest_Operation_GetAll{GetAll: &pb.ConfigRequest_GetAll{}},
+	}})
+	if err != nil {
+		return nil, c.fromStatus(ctx, err)
+	}
+	values := map[string]string{}
+	for _, pair := range response.Pairs {
+		values[pair.Key] = pair.GetValue()
+	}
+	settings, err := session.SettingsOf(values)
+	settings.Now = time.Now()
+	return &settings, err
+}
+
+// fromStatus rebuilds the error that toStatus was given.
+func (c *Client) fromStatus(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	s := status.Convert(err)
+	for _, detail := range s.Details() {
+		info, ok := detail.(*errdetails.ErrorInfo)
+		if !ok {
+			continue
+		}
+		e := &fault.Error{Exception: fault.Exception(info.Reason), Class: info.Metadata["errorClass"], Message: s.Message()}
+		if id := info.Metadata["errorId"]; id != "" {
+			// If this fails, the start of the message is still worth having.
+			whole, _ := c.service.FetchErrorDetails(ctx, &pb.FetchErrorDetailsRequest{SessionId: c.sessionID, ErrorId: id})
+			if len(whole.GetErrors()) > 0 {
+				e.Message = whole.Errors[0].Message
+			}
+		}
+		e.Position.Line, _ = strconv.Atoi(info.Metadata["line"])
+		e.Position.Column, _ = strconv.Atoi(info.Metadata["column"])
+		// The message was sent with the class before it and the position after.
+		e.Message = strings.Replace(e.Message, "["+e.Class+"] ", "", 1)
+		e.Message = strings.TrimSuffix(e.Message, (&fault.Error{Position: e.Position}).Error())
+		return e
+	}
+	return fmt.Errorf("cannot reach the Spark session: %s", s.Message())
+}

@@ -1,0 +1,142 @@
+package connect
+
+import (
+	"github.com/google/uuid"
+
+	pb "tarn/connect/sparkpb"
+	"tarn/dataframe/fault"
+	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
+	"tarn/lake/format"
+	"tarn/session"
+)
+
+// command runs a command. The response may be nil.
+func (t *translator) command(c *pb.Command) (*pb.ExecutePlanResponse, error) {
+	switch k := c.CommandType.(type) {
+	case *pb.Command_SqlCommand:
+		return t.sqlCommand(k.SqlCommand)
+	case *pb.Command_WriteOperation:
+		return nil, t.write(k.WriteOperation)
+	case *pb.Command_WriteOperationV2:
+		return nil, t.writeTo(k.WriteOperationV2)
+	case *pb.Command_CreateDataframeView:
+		v := k.CreateDataframeView
+		name, query := t.name(v.Name), t.relation(v.Input)
+		if t.err != nil {
+			return nil, t.err
+		}
+		return nil, t.action.CreateTempView(t.ctx, name, query, v.IsGlobal, v.Replace)
+	case *pb.Command_CheckpointCommand:
+		return t.checkpoint(k.CheckpointCommand)
+	case *pb.Command_RemoveCachedRemoteRelationCommand:
+		t.peer.frames.remove(k.RemoveCachedRemoteRelationCommand.Relation.GetRelationId())
+		return nil, nil
+	case *pb.Command_GetResourcesCommand:
+		return &pb.ExecutePlanResponse{ResponseType: &pb.ExecutePlanResponse_GetResourcesCommandResult{GetResourcesCommandResult: &pb.GetResourcesCommandResult{}}}, nil
+	case *pb.Command_RegisterFunction:
+		return nil, fault.NotSupported("Python UDFs, such as %s", k.RegisterFunction.FunctionName)
+	}
+	return t.streamCommand(c)
+}
+
+// sqlCommand runs spark.sql. It answers with a bound frame, so that the result
+// keeps its meaning after a view is replaced, as in classic Spark.
+func (t *translator) sqlCommand(c *pb.SqlCommand) (*pb.ExecutePlanResponse, error) {
+	query, err := t.query(c.Input)
+	if err != nil {
+		return nil, err
+	}
+	kept := &pb.CachedRemoteRelation{RelationId: uuid.NewString()}
+	if _, err := t.keep(kept.RelationId, query); err != nil {
+		return nil, err
+	}
+	return &pb.ExecutePlanResponse{ResponseType: &pb.ExecutePlanResponse_SqlCommandResult_{SqlCommandResult: &pb.ExecutePlanResponse_SqlCommandResult{
+		Relation: &pb.Relation{RelType: &pb.Relation_CachedRemoteRelation{CachedRemoteRelation: kept}},
+	}}}, nil
+}
+
+func (t *translator) checkpoint(c *pb.CheckpointCommand) (*pb.ExecutePlanResponse, error) {
+	query, err := t.query(c.Relation)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := t.action.Checkpoint(t.ctx, query, c.Eager)
+	if err != nil {
+		return nil, err
+	}
+	kept := &pb.CachedRemoteRelation{RelationId: uuid.NewString()}
+	t.peer.frames.add(kept.RelationId, &keptFrame{query: &syntax.Source{Table: rows}})
+	return &pb.ExecutePlanResponse{ResponseType: &pb.ExecutePlanResponse_CheckpointCommandResult{CheckpointCommandResult: &pb.CheckpointCommandResult{Relation: kept}}}, nil
+}
+
+func saveMode(mode pb.WriteOperation_SaveMode) format.Mode {
+	switch mode {
+	case pb.WriteOperation_SAVE_MODE_APPEND:
+		return format.Append
+	case pb.WriteOperation_SAVE_MODE_OVERWRITE:
+		return format.Overwrite
+	case pb.WriteOperation_SAVE_MODE_IGNORE:
+		return format.Ignore
+	}
+	return format.ErrorIfExists
+}
+
+func (t *translator) write(w *pb.WriteOperation) error {
+	if w.BucketBy != nil || len(w.SortColumnNames)+len(w.ClusteringColumns) > 0 {
+		return fault.NotSupported("bucketBy, sortBy and clusterBy; leave them out, and the table holds the same rows")
+	}
+	query, err := t.query(w.Input)
+	if err != nil {
+		return err
+	}
+	to := session.Destination{Format: w.GetSource(), Path: w.GetPath(), Mode: saveMode(w.Mode), PartitionBy: w.PartitioningColumns, Options: table.NewOptions(w.Options)}
+	if w.GetTable() == nil {
+		return t.action.Save(t.ctx, query, to)
+	}
+	name := t.name(w.GetTable().TableName)
+	switch {
+	case t.err != nil:
+		return t.err
+	case w.GetTable().SaveMethod != pb.WriteOperation_SaveTable_TABLE_SAVE_METHOD_INSERT_INTO:
+		return t.action.SaveAsTable(t.ctx, query, name, to)
+	case to.PartitionBy != nil:
+		return fault.Analysis.New("INVALID_PARTITION_OPERATION", "insertInto() uses the table's own partitions. Leave partitionBy() out.")
+	}
+	return t.action.Insert(t.ctx, &syntax.Insert{Table: name, Query: query, Options: to.Options, Overwrite: to.Mode == format.Overwrite})
+}
+
+func (t *translator) writeTo(w *pb.WriteOperationV2) error {
+	query, name, options := t.relation(w.Input), t.name(w.TableName), table.NewOptions(w.Options)
+	partitionBy := each(w.PartitioningColumns, func(e *pb.Expression) string {
+		if column, plain := t.expr(e).(*syntax.Name); plain && len(column.Parts) == 1 {
+			return column.Parts[0]
+		}
+		t.fail(fault.NotSupported("partitioning by a transform; add its result as a column, and partition by that"))
+		return ""
+	})
+	if len(w.ClusteringColumns) > 0 {
+		t.fail(fault.NotSupported("clusterBy"))
+	}
+	if t.err != nil {
+		return t.err
+	}
+	insert := &syntax.Insert{Table: name, Query: query, Options: options, ByName: true, Overwrite: w.Mode != pb.WriteOperationV2_MODE_APPEND}
+	switch w.Mode {
+	case pb.WriteOperationV2_MODE_APPEND:
+	case pb.WriteOperationV2_MODE_OVERWRITE_PARTITIONS:
+		options["partitionoverwritemode"] = "dynamic"
+	case pb.WriteOperationV2_MODE_OVERWRITE:
+		if !w.OverwriteCondition.GetLiteral().GetBoolean() {
+			return fault.NotSupported("writeTo().overwrite() with a condition other than lit(True)")
+		}
+		options["partitionoverwritemode"] = "static"
+	default:
+		return t.action.CreateTable(t.ctx, &syntax.CreateTable{
+			Name: name, Query: query, Format: w.GetProvider(), Options: options, Properties: w.TableProperties, PartitionBy: partitionBy,
+			Replace:   w.Mode == pb.WriteOperationV2_MODE_REPLACE || w.Mode == pb.WriteOperationV2_MODE_CREATE_OR_REPLACE,
+			MustExist: w.Mode == pb.WriteOperationV2_MODE_REPLACE,
+		})
+	}
+	return t.action.Insert(t.ctx, insert)
+}

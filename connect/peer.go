@@ -1,0 +1,127 @@
+package connect
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/google/uuid"
+
+	pb "tarn/connect/sparkpb"
+	"tarn/dataframe/fault"
+	"tarn/dataframe/syntax"
+	"tarn/session"
+)
+
+// peer is a session, with what the protocol keeps for the clients that share its ID.
+type peer struct {
+	id, serverID string
+	session      *session.Session
+	// salt turns a plan ID, which is unique only in one client, into a frame ID
+	// that is unique in the engine.
+	salt int64
+
+	frames     registry[*keptFrame]
+	artifacts  registry[*artifact]
+	executions registry[*execution]
+	// levels are the storage levels that persist() asked for, by frame ID.
+	levels sync.Map
+}
+
+// keptFrame is a bound tree that later plans name by an ID.
+type keptFrame struct {
+	query        syntax.Query
+	observations []*observation
+}
+
+// registry is a map by ID that is safe for concurrent use.
+type registry[T any] struct{ items sync.Map }
+
+func (r *registry[T]) get(id string) (item T, found bool) {
+	stored, _ := r.items.Load(id)
+	item, found = stored.(T)
+	return item, found
+}
+
+// add keeps an item unless the ID is taken, and reports whether it did.
+func (r *registry[T]) add(id string, item T) bool {
+	_, taken := r.items.LoadOrStore(id, item)
+	return !taken
+}
+
+func (r *registry[T]) remove(id string) { r.items.Delete(id) }
+
+func (r *registry[T]) all(yield func(string, T) bool) {
+	r.items.Range(func(id, item any) bool { return yield(id.(string), item.(T)) })
+}
+
+// request is what every call says about its session.
+type request interface {
+	GetSessionId() string
+	GetClientObservedServerSideSessionId() string
+}
+
+// peerOf returns a request's session, which its first request creates.
+func (s *service) peerOf(r request) (*peer, error) {
+	id, seen := r.GetSessionId(), r.GetClientObservedServerSideSessionId()
+	if uuid.Validate(id) != nil {
+		return nil, fault.IllegalArgument.New("INVALID_HANDLE.FORMAT", "The session ID %q is not a UUID.", id)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := s.peers[id]
+	if seen != "" && (p == nil || p.serverID != seen) {
+		return nil, fault.Spark.New("INVALID_HANDLE.SESSION_CHANGED", "The Spark session %s has ended. Start a new one.", id)
+	}
+	if p == nil {
+		p = &peer{id: id, serverID: uuid.NewString(), session: s.engine.NewSession(), salt: rand.Int64()}
+		s.peers[id] = p
+	}
+	return p, nil
+}
+
+// close interrupts the peer's executions and waits for them.
+func (p *peer) close() {
+	for _, e := range p.executions.all {
+		e.cancel()
+		<-e.ended
+	}
+	action := p.session.Begin()
+	for frame := range p.levels.Range {
+		action.Unpersist(frame.(int64))
+	}
+}
+
+func (s *service) ReleaseSession(_ context.Context, r *pb.ReleaseSessionRequest) (*pb.ReleaseSessionResponse, error) {
+	s.mu.Lock()
+	p := s.peers[r.SessionId]
+	delete(s.peers, r.SessionId)
+	s.mu.Unlock()
+	response := &pb.ReleaseSessionResponse{SessionId: r.SessionId}
+	if p != nil {
+		p.close()
+		response.ServerSideSessionId = p.serverID
+	}
+	return response, nil
+}
+
+func (s *service) CloneSession(_ context.Context, r *pb.CloneSessionRequest) (*pb.CloneSessionResponse, error) {
+	p, err := s.peerOf(r)
+	if err != nil {
+		return nil, err
+	}
+	clone := &peer{id: r.GetNewSessionId(), serverID: uuid.NewString(), session: p.session.Clone(), salt: p.salt}
+	if clone.id == "" {
+		clone.id = uuid.NewString()
+	}
+	for name, a := range p.artifacts.all {
+		clone.artifacts.add(name, a)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if uuid.Validate(clone.id) != nil || s.peers[clone.id] != nil {
+		return nil, fault.IllegalArgument.New("INVALID_CLONE_SESSION_REQUEST", "The new session's ID, %q, must be a UUID that is not in use.", clone.id)
+	}
+	s.peers[clone.id] = clone
+	return &pb.CloneSessionResponse{SessionId: p.id, ServerSideSessionId: p.serverID, NewSessionId: clone.id, NewServerSideSessionId: clone.serverID}, nil
+}

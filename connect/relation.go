@@ -1,0 +1,369 @@
+package connect
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	pb "tarn/connect/sparkpb"
+	"tarn/dataframe/fault"
+	"tarn/dataframe/frame"
+	"tarn/dataframe/plan"
+	"tarn/dataframe/show"
+	"tarn/dataframe/sql"
+	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+	"tarn/session"
+)
+
+// translator turns the messages of one request into syntax trees. After a
+// failure its trees have holes, so nothing may be run without checking err.
+type translator struct {
+	failure
+	ctx    context.Context
+	peer   *peer
+	action *session.Action
+	// references are the frames that subquery expressions name, by plan ID.
+	references   map[int64]*pb.Relation
+	observations []*observation
+}
+
+func (p *peer) translator(ctx context.Context) *translator {
+	return &translator{ctx: ctx, peer: p, action: p.session.Begin(), references: map[int64]*pb.Relation{}}
+}
+
+func (t *translator) plan(p *pb.Plan) (syntax.Query, error) {
+	if p.GetRoot() == nil {
+		return nil, unsupported(p, "op_type")
+	}
+	return t.query(p.GetRoot())
+}
+
+// query is relation, with the error.
+func (t *translator) query(r *pb.Relation) (syntax.Query, error) {
+	query := t.relation(r)
+	return query, t.err
+}
+
+func (t *translator) relation(r *pb.Relation) syntax.Query {
+	if t.err != nil {
+		return nil
+	}
+	query := t.untagged(r)
+	if common := r.GetCommon(); common != nil && common.PlanId != nil {
+		id := *t.frameID(common.PlanId)
+		// A bound frame comes back under the ID that it was kept with.
+		if tagged, ok := query.(*syntax.Tagged); !ok || tagged.ID != id {
+			return &syntax.Tagged{Input: query, ID: id}
+		}
+	}
+	return query
+}
+
+func (t *translator) untagged(r *pb.Relation) syntax.Query {
+	switch k := r.GetRelType().(type) {
+	case *pb.Relation_Read:
+		return t.read(k.Read)
+	case *pb.Relation_Sql:
+		return t.sql(k.Sql, nil)
+	case *pb.Relation_WithRelations:
+		return t.withRelations(k.WithRelations)
+	case *pb.Relation_LocalRelation:
+		return t.localRelation(k.LocalRelation)
+	case *pb.Relation_ChunkedCachedLocalRelation:
+		return t.chunkedRelation(k.ChunkedCachedLocalRelation)
+	case *pb.Relation_CachedRemoteRelation:
+		return t.kept(k.CachedRemoteRelation.RelationId)
+	case *pb.Relation_Range:
+		return rangeOf(k.Range)
+	case *pb.Relation_UnresolvedTableValuedFunction:
+		f := k.UnresolvedTableValuedFunction
+		return &syntax.TableFunc{Call: syntax.Func(f.FunctionName, t.exprs(f.Arguments)...)}
+	case *pb.Relation_Catalog:
+		return t.catalog(k.Catalog, r.GetCommon().GetPlanId())
+
+	case *pb.Relation_Project:
+		if k.Project.Input == nil {
+			return &syntax.Select{Input: syntax.OneRow(), Items: t.exprs(k.Project.Expressions)}
+		}
+		return &syntax.Select{Input: t.relation(k.Project.Input), Items: t.exprs(k.Project.Expressions)}
+	case *pb.Relation_WithColumns:
+		return &syntax.WithColumns{Input: t.relation(k.WithColumns.Input), Columns: each(k.WithColumns.Aliases, t.alias)}
+	case *pb.Relation_WithColumnsRenamed:
+		rename := &syntax.Rename{Input: t.relation(k.WithColumnsRenamed.Input)}
+		for _, pair := range k.WithColumnsRenamed.Renames {
+			rename.Old, rename.New = append(rename.Old, pair.ColName), append(rename.New, pair.NewColName)
+		}
+		return rename
+	case *pb.Relation_ToDf:
+		return &syntax.Aliased{Input: t.relation(k.ToDf.Input), Columns: append([]string{}, k.ToDf.ColumnNames...)}
+	case *pb.Relation_ToSchema:
+		return &syntax.ToSchema{Input: t.relation(k.ToSchema.Input), Schema: t.dataType(k.ToSchema.Schema).Fields}
+	case *pb.Relation_Drop:
+		return &syntax.Drop{Input: t.relation(k.Drop.Input), Names: k.Drop.ColumnNames, Columns: t.exprs(k.Drop.Columns)}
+	case *pb.Relation_SubqueryAlias:
+		return &syntax.Aliased{Input: t.relation(k.SubqueryAlias.Input), Name: slices.Concat(k.SubqueryAlias.Qualifier, []string{k.SubqueryAlias.Alias})}
+
+	case *pb.Relation_Filter:
+		return &syntax.Filter{Input: t.relation(k.Filter.Input), Condition: t.expr(k.Filter.Condition)}
+	case *pb.Relation_Deduplicate:
+		return t.deduplicate(k.Deduplicate)
+	case *pb.Relation_Sort:
+		return &syntax.Sort{Input: t.relation(k.Sort.Input), Keys: each(k.Sort.Order, t.sortKey), WithinParts: !k.Sort.GetIsGlobal()}
+	case *pb.Relation_Limit:
+		return &syntax.Limit{Input: t.relation(k.Limit.Input), Count: syntax.Int(k.Limit.Limit)}
+	case *pb.Relation_Offset:
+		return &syntax.Limit{Input: t.relation(k.Offset.Input), Offset: syntax.Int(k.Offset.Offset)}
+	case *pb.Relation_Tail:
+		return &syntax.Limit{Input: t.relation(k.Tail.Input), Count: syntax.Int(k.Tail.Limit), FromEnd: true}
+	case *pb.Relation_Sample:
+		return t.sample(k.Sample)
+	case *pb.Relation_Repartition:
+		p := k.Repartition
+		return &syntax.Repartition{Input: t.relation(p.Input), Count: t.parts(&p.NumPartitions), Coalesce: !p.GetShuffle()}
+	case *pb.Relation_RepartitionByExpression:
+		p := k.RepartitionByExpression
+		return &syntax.Repartition{Input: t.relation(p.Input), Count: t.parts(p.NumPartitions), By: t.exprs(p.PartitionExprs)}
+	case *pb.Relation_Hint:
+		return &syntax.Hint{Input: t.relation(k.Hint.Input), Name: k.Hint.Name, Args: t.exprs(k.Hint.Parameters)}
+	case *pb.Relation_WithWatermark:
+		return t.watermark(k.WithWatermark)
+	case *pb.Relation_CollectMetrics:
+		o := &observation{name: k.CollectMetrics.Name, planID: r.GetCommon().GetPlanId()}
+		t.observations = append(t.observations, o)
+		return &syntax.Observe{Input: t.relation(k.CollectMetrics.Input), Metrics: t.exprs(k.CollectMetrics.Metrics), Report: o.report}
+
+	case *pb.Relation_Join:
+		j := k.Join
+		return &syntax.Join{Kind: joinKind(j.JoinType), Left: t.relation(j.Left), Right: t.relation(j.Right), Condition: t.optional(j.JoinCondition), Using: j.UsingColumns}
+	case *pb.Relation_LateralJoin:
+		j := k.LateralJoin
+		return &syntax.Join{Kind: joinKind(j.JoinType), Left: t.relation(j.Left), Right: t.relation(j.Right), Condition: t.optional(j.JoinCondition), Lateral: true}
+	case *pb.Relation_SetOp:
+		return t.setOp(k.SetOp)
+	case *pb.Relation_Aggregate:
+		return t.aggregate(k.Aggregate)
+	case *pb.Relation_Unpivot:
+		return t.unpivot(k.Unpivot)
+
+	case *pb.Relation_ShowString:
+		s := k.ShowString
+		return t.shown("show_string", show.Text, s.Input, show.Options{Rows: int(s.NumRows), Truncate: int(s.Truncate), Vertical: s.Vertical})
+	case *pb.Relation_HtmlString:
+		s := k.HtmlString
+		return t.shown("html_string", show.HTML, s.Input, show.Options{Rows: int(s.NumRows), Truncate: int(s.Truncate)})
+	}
+	return t.statistic(r)
+}
+
+// kept returns a frame that was bound earlier.
+func (t *translator) kept(id string) syntax.Query {
+	kept, found := t.peer.frames.get(id)
+	if !found {
+		t.fail(invalidPlan("This DataFrame belongs to another Spark session, or to one that has ended. Create it again."))
+		return nil
+	}
+	for _, o := range kept.observations {
+		if !slices.Contains(t.observations, o) {
+			t.observations = append(t.observations, o)
+		}
+	}
+	return kept.query
+}
+
+// keep binds a query and holds it under an ID, for later plans to name.
+func (t *translator) keep(id string, query syntax.Query) (types.Schema, error) {
+	analyzed, err := t.action.Analyze(t.ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	t.peer.frames.add(id, &keptFrame{query, t.observations})
+	return analyzed.Schema, nil
+}
+
+// source returns the query of a table that a session call has made.
+func (t *translator) source(rows table.Table, err error) syntax.Query {
+	t.fail(err)
+	return &syntax.Source{Table: rows}
+}
+
+func (t *translator) read(r *pb.Read) syntax.Query {
+	if named := r.GetNamedTable(); named != nil {
+		return &syntax.Table{Name: t.name(named.UnparsedIdentifier), Options: table.NewOptions(named.Options), Streaming: r.IsStreaming}
+	}
+	d := r.GetDataSource()
+	source := session.Source{Format: d.GetFormat(), Paths: d.GetPaths(), Options: table.NewOptions(d.GetOptions())}
+	if d.GetSchema() != "" {
+		var err error
+		if source.Schema, err = sql.ParseSchema(d.GetSchema()); t.fail(err) {
+			return nil
+		}
+	}
+	if r.IsStreaming {
+		return t.readStream(source)
+	}
+	return t.source(t.action.Read(t.ctx, source))
+}
+
+// sql runs a statement, or parses a query.
+func (t *translator) sql(s *pb.SQL, frames map[string]syntax.Query) syntax.Query {
+	params := sql.Params{Positional: t.exprs(s.PosArguments), Named: map[string]syntax.Expr{}}
+	for _, name := range slices.Sorted(maps.Keys(s.NamedArguments)) {
+		params.Named[name] = t.expr(s.NamedArguments[name])
+	}
+	if t.err != nil {
+		return nil
+	}
+	query, err := t.action.SQL(t.ctx, s.Query, params, frames)
+	t.fail(err)
+	return query
+}
+
+func (t *translator) withRelations(w *pb.WithRelations) syntax.Query {
+	for _, r := range w.References {
+		t.references[r.GetCommon().GetPlanId()] = r
+	}
+	if w.Root.GetSql() == nil {
+		return t.relation(w.Root)
+	}
+	frames := map[string]syntax.Query{}
+	for _, r := range w.References {
+		frames[r.GetSubqueryAlias().GetAlias()] = t.relation(r)
+	}
+	return t.sql(w.Root.GetSql(), frames)
+}
+
+func rangeOf(r *pb.Range) syntax.Query {
+	args := []int64{r.GetStart(), r.End, r.Step}
+	if r.NumPartitions != nil {
+		args = append(args, int64(*r.NumPartitions))
+	}
+	return &syntax.TableFunc{Call: syntax.Func("range", each(args, func(n int64) syntax.Expr { return &syntax.Literal{Value: vector.Of(types.Long, n)} })...)}
+}
+
+func (t *translator) deduplicate(d *pb.Deduplicate) syntax.Query {
+	input := t.relation(d.Input)
+	switch {
+	case d.GetWithinWatermark():
+		t.fail(fault.NotSupported("dropDuplicatesWithinWatermark"))
+	case len(d.ColumnNames) == 0 && !d.GetAllColumnsAsKeys():
+		// With no keys, every row is a duplicate of the first.
+		return &syntax.Limit{Input: input, Count: syntax.Int(1)}
+	}
+	return &syntax.Deduplicate{Input: input, Columns: d.ColumnNames}
+}
+
+func (t *translator) sample(s *pb.Sample) syntax.Query {
+	input := t.relation(s.Input)
+	if s.DeterministicOrder {
+		input = frame.InStableOrder(input)
+	}
+	return &syntax.Sample{Input: input, Lower: s.LowerBound, Upper: s.UpperBound, WithReplacement: s.GetWithReplacement(), Seed: orElse(s.Seed, rand.Int64())}
+}
+
+func (t *translator) parts(count *int32) int {
+	if count != nil && *count < 1 {
+		t.fail(fault.IllegalArgument.New("INVALID_PARAMETER_VALUE", "The number of partitions must be positive, not %d.", *count))
+	}
+	return int(orElse(count, 0))
+}
+
+func (t *translator) watermark(w *pb.WithWatermark) syntax.Query {
+	input := t.relation(w.Input)
+	delay, err := sql.ParseInterval(w.DelayThreshold)
+	// Spark counts a month as 31 days here.
+	micros := (int64(delay.Months)*31+int64(delay.Days))*86_400_000_000 + delay.Micros
+	if err != nil || micros < 0 {
+		t.fail(fault.Analysis.New("CANNOT_PARSE_INTERVAL", "The watermark's delay must be a length of time such as \"10 minutes\", not %q.", w.DelayThreshold))
+	}
+	return &syntax.Watermark{Input: input, Column: w.EventTime, DelayMicros: micros}
+}
+
+func joinKind(kind pb.Join_JoinType) plan.JoinKind {
+	switch kind {
+	case pb.Join_JOIN_TYPE_LEFT_OUTER:
+		return plan.Left
+	case pb.Join_JOIN_TYPE_RIGHT_OUTER:
+		return plan.Right
+	case pb.Join_JOIN_TYPE_FULL_OUTER:
+		return plan.Full
+	case pb.Join_JOIN_TYPE_LEFT_SEMI:
+		return plan.Semi
+	case pb.Join_JOIN_TYPE_LEFT_ANTI:
+		return plan.Anti
+	}
+	return plan.Inner
+}
+
+func (t *translator) setOp(s *pb.SetOperation) syntax.Query {
+	op := &syntax.SetOp{Left: t.relation(s.LeftInput), Right: t.relation(s.RightInput), All: s.GetIsAll(), ByName: s.GetByName(), AllowMissing: s.GetAllowMissingColumns()}
+	switch s.SetOpType {
+	case pb.SetOperation_SET_OP_TYPE_INTERSECT:
+		op.Kind = syntax.Intersect
+	case pb.SetOperation_SET_OP_TYPE_EXCEPT:
+		op.Kind = syntax.Except
+	}
+	return op
+}
+
+func (t *translator) aggregate(a *pb.Aggregate) syntax.Query {
+	input := t.relation(a.Input)
+	group, items := &syntax.GroupBy{Keys: t.exprs(a.GroupingExpressions), InOutput: true}, t.exprs(a.AggregateExpressions)
+	switch a.GroupType {
+	case pb.Aggregate_GROUP_TYPE_ROLLUP:
+		group.Sets = syntax.Rollup(len(group.Keys))
+	case pb.Aggregate_GROUP_TYPE_CUBE:
+		var err error
+		group.Sets, err = syntax.Cube(len(group.Keys))
+		t.fail(err)
+	case pb.Aggregate_GROUP_TYPE_GROUPING_SETS:
+		// The sets bring their own copies of the keys, which must not be output twice.
+		group.InOutput, items = false, slices.Concat(t.exprs(a.GroupingExpressions), items)
+		for _, set := range a.GroupingSets {
+			positions := []int{}
+			for _, key := range set.GroupingSet {
+				positions, group.Keys = append(positions, len(group.Keys)), append(group.Keys, t.expr(key))
+			}
+			group.Sets = append(group.Sets, positions)
+		}
+	case pb.Aggregate_GROUP_TYPE_PIVOT:
+		values := each(a.Pivot.GetValues(), func(l *pb.Expression_Literal) syntax.Expr { return t.literal(l) })
+		return &syntax.Pivot{Input: input, GroupBy: group, Column: t.expr(a.Pivot.GetCol()), Values: values, Aggregates: items}
+	}
+	return &syntax.Select{Input: input, GroupBy: group, Items: items}
+}
+
+func (t *translator) unpivot(u *pb.Unpivot) syntax.Query {
+	return &syntax.Unpivot{
+		Input: t.relation(u.Input), IDs: append([]syntax.Expr{}, t.exprs(u.Ids)...), NameColumn: u.VariableColumnName, ValueColumns: []string{u.ValueColumnName},
+		Values: each(u.Values.GetValues(), func(e *pb.Expression) syntax.UnpivotValue {
+			return syntax.UnpivotValue{Exprs: []syntax.Expr{t.expr(e)}}
+		}),
+	}
+}
+
+// rows runs a query that the translation needs the result of.
+func (t *translator) rows(query syntax.Query) (*table.Memory, error) {
+	if t.err != nil {
+		return nil, t.err
+	}
+	return t.action.Rows(t.ctx, query)
+}
+
+func (t *translator) shown(name string, layOut func(types.Schema, []*vector.Batch, show.Options) string, input *pb.Relation, options show.Options) syntax.Query {
+	options.Rows, options.Zone = min(max(options.Rows, 0), 1<<31-2), t.action.Settings.Zone
+	rows, err := t.rows(&syntax.Limit{Input: t.relation(input), Count: syntax.Int(int32(options.Rows + 1))})
+	if t.fail(err) {
+		return nil
+	}
+	return oneValue(name, syntax.String(layOut(rows.Fields, rows.Batches, options)))
+}
+
+func oneValue(name string, value *syntax.Literal) syntax.Query {
+	return &syntax.Source{Table: &table.Memory{
+		Label: "command result", Fields: types.Schema{{Name: name, Type: value.Value.Type}}, Batches: []*vector.Batch{vector.BatchOf(value.Value)},
+	}}
+}

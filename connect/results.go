@@ -1,0 +1,136 @@
+package connect
+
+import (
+	"slices"
+	"sync/atomic"
+
+	pb "tarn/connect/sparkpb"
+	"tarn/dataframe/arrowio"
+	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
+)
+
+const (
+	// batchBytes is about how much one Arrow batch holds: enough that Python's cost
+	// for each does not show, and little enough to overlap with the query.
+	batchBytes = 4 << 20
+	// chunkBytes cuts a batch of huge values into messages below PySpark's 128 MB.
+	chunkBytes = 64 << 20
+)
+
+// responder sends an execution's responses.
+type responder struct {
+	send     func(*pb.ExecutePlanResponse) error
+	chunking bool
+}
+
+func newResponder(r *pb.ExecutePlanRequest, send func(*pb.ExecutePlanResponse) error) *responder {
+	return &responder{send, slices.ContainsFunc(r.RequestOptions, func(o *pb.ExecutePlanRequest_RequestOption) bool {
+		return o.GetResultChunkingOptions().GetAllowArrowBatchChunking()
+	})}
+}
+
+func (t *translator) execute(p *pb.Plan, out *responder) error {
+	if command := p.GetCommand(); command != nil {
+		response, err := t.command(command)
+		if err != nil {
+			return err
+		}
+		if response == nil {
+			response = &pb.ExecutePlanResponse{}
+		}
+		response.ObservedMetrics = t.observed()
+		return out.send(response)
+	}
+	query, err := t.plan(p)
+	if err != nil {
+		return err
+	}
+	return t.sendRows(query, out)
+}
+
+// sendRows streams a query's result. A small one takes a single response.
+func (t *translator) sendRows(query syntax.Query, out *responder) error {
+	analyzed, err := t.action.Analyze(t.ctx, query)
+	if err != nil {
+		return err
+	}
+	pending, offset := vector.NewBatch(analyzed.Schema), int64(0)
+	flush := func(last bool) error {
+		data, err := arrowio.Encode(analyzed.Schema, pending)
+		if err != nil {
+			return err
+		}
+		chunks := [][]byte{data}
+		if out.chunking {
+			chunks = slices.Collect(slices.Chunk(data, chunkBytes))
+		}
+		for i, chunk := range chunks {
+			response := &pb.ExecutePlanResponse{ResponseType: &pb.ExecutePlanResponse_ArrowBatch_{ArrowBatch: &pb.ExecutePlanResponse_ArrowBatch{
+				RowCount: int64(pending.Len), Data: chunk, StartOffset: new(offset), ChunkIndex: new(int64(i)), NumChunksInBatch: new(int64(len(chunks))),
+			}}}
+			if offset == 0 && i == 0 {
+				response.Schema = typeToProto(types.Struct(analyzed.Schema...))
+			}
+			if last && i == 0 {
+				response.ObservedMetrics = t.observed()
+			}
+			if err := out.send(response); err != nil {
+				return err
+			}
+		}
+		offset += int64(pending.Len)
+		pending.Clear()
+		return nil
+	}
+	var mem vector.Arena
+	err = t.action.Stream(t.ctx, analyzed, func(b *vector.Batch) error {
+		// A batch is taken in slices, since a constant or a dictionary may stand for far more than it holds.
+		for start := 0; start < b.Len; start += sliceRows {
+			if pending.Size() >= batchBytes {
+				if err := flush(false); err != nil {
+					return err
+				}
+			}
+			mem.Reset()
+			pending.Append(b.Slice(&mem, start, min(start+sliceRows, b.Len)))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return flush(true)
+}
+
+const sliceRows = 1024
+
+// observation is one call of DataFrame.observe, and the metrics of its latest run.
+type observation struct {
+	name   string
+	planID int64
+	latest atomic.Pointer[pb.ExecutePlanResponse_ObservedMetrics]
+}
+
+func (o *observation) report(schema types.Schema) table.Emit {
+	return func(row *vector.Batch) error {
+		metrics := &pb.ExecutePlanResponse_ObservedMetrics{Name: o.name, PlanId: o.planID, Keys: schema.Names()}
+		for _, column := range row.Columns {
+			metrics.Values = append(metrics.Values, literalToProto(column, 0))
+		}
+		o.latest.Store(metrics)
+		return nil
+	}
+}
+
+// observed takes the metrics that this execution's observations have reported.
+func (t *translator) observed() (all []*pb.ExecutePlanResponse_ObservedMetrics) {
+	for _, o := range t.observations {
+		if metrics := o.latest.Swap(nil); metrics != nil {
+			all = append(all, metrics)
+		}
+	}
+	return all
+}
