@@ -13,6 +13,7 @@ import (
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 	"tarn/session"
+	"tarn/streaming"
 )
 
 // BindHint asks, when it wraps the plan of a request for a schema, that the plan
@@ -47,8 +48,8 @@ func (t *translator) answer(r *pb.AnalyzePlanRequest, response *pb.AnalyzePlanRe
 	case *pb.AnalyzePlanRequest_IsLocal_:
 		response.Result = &pb.AnalyzePlanResponse_IsLocal_{IsLocal: &pb.AnalyzePlanResponse_IsLocal{IsLocal: inspect(t, k.IsLocal.Plan, isLocal)}}
 	case *pb.AnalyzePlanRequest_IsStreaming_:
-		streaming := inspect(t, k.IsStreaming.Plan, func(query *plan.Query) (bool, error) { return isStreaming(query), nil })
-		response.Result = &pb.AnalyzePlanResponse_IsStreaming_{IsStreaming: &pb.AnalyzePlanResponse_IsStreaming{IsStreaming: streaming}}
+		isStreaming := inspect(t, k.IsStreaming.Plan, func(query *plan.Query) (bool, error) { return streaming.IsStreaming(query.Root), nil })
+		response.Result = &pb.AnalyzePlanResponse_IsStreaming_{IsStreaming: &pb.AnalyzePlanResponse_IsStreaming{IsStreaming: isStreaming}}
 	case *pb.AnalyzePlanRequest_InputFiles_:
 		files := inspect(t, k.InputFiles.Plan, func(query *plan.Query) ([]string, error) { return t.action.InputFiles(t.ctx, query) })
 		response.Result = &pb.AnalyzePlanResponse_InputFiles_{InputFiles: &pb.AnalyzePlanResponse_InputFiles{Files: files}}

@@ -80,12 +80,13 @@ func (s *service) peerOf(r request) (*peer, error) {
 	return p, nil
 }
 
-// close interrupts the peer's executions and waits for them.
+// close interrupts the peer's executions and streaming queries, and waits for them.
 func (p *peer) close() {
 	for _, e := range p.executions.all {
 		e.cancel()
 		<-e.ended
 	}
+	p.session.Streams().Release(p.session)
 	action := p.session.Begin()
 	for frame := range p.levels.Range {
 		action.Unpersist(frame.(int64))

@@ -203,7 +203,7 @@ func (t *translator) read(r *pb.Read) syntax.Query {
 		}
 	}
 	if r.IsStreaming {
-		return t.readStream(source)
+		return t.source(t.action.ReadStream(t.ctx, source))
 	}
 	return t.source(t.action.Read(t.ctx, source))
 }

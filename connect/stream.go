@@ -1,23 +1,181 @@
 package connect
 
 import (
+	"context"
+	"errors"
+	"time"
+
 	pb "tarn/connect/sparkpb"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/plan"
-	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
 	"tarn/session"
+	"tarn/streaming"
 )
-
-// readStream returns the query of readStream.load.
-func (t *translator) readStream(session.Source) syntax.Query {
-	t.fail(fault.NotSupported("streaming reads"))
-	return nil
-}
-
-// isStreaming reports whether a query reads a stream.
-func isStreaming(*plan.Query) bool { return false }
 
 // streamCommand runs the commands on streaming queries, and refuses any other.
 func (t *translator) streamCommand(c *pb.Command) (*pb.ExecutePlanResponse, error) {
+	response := &pb.ExecutePlanResponse{}
+	switch k := c.CommandType.(type) {
+	case *pb.Command_WriteStreamOperationStart:
+		q, err := t.startStream(k.WriteStreamOperationStart)
+		if err != nil {
+			return nil, err
+		}
+		response.ResponseType = &pb.ExecutePlanResponse_WriteStreamOperationStartResult{
+			WriteStreamOperationStartResult: &pb.WriteStreamOperationStartResult{QueryId: instanceID(q), Name: q.Name},
+		}
+		return response, nil
+	case *pb.Command_StreamingQueryCommand:
+		result, err := t.queryCommand(k.StreamingQueryCommand)
+		response.ResponseType = &pb.ExecutePlanResponse_StreamingQueryCommandResult{StreamingQueryCommandResult: result}
+		return response, err
+	case *pb.Command_StreamingQueryManagerCommand:
+		result, err := t.managerCommand(k.StreamingQueryManagerCommand)
+		response.ResponseType = &pb.ExecutePlanResponse_StreamingQueryManagerCommandResult{StreamingQueryManagerCommandResult: result}
+		return response, err
+	case *pb.Command_StreamingQueryListenerBusCommand:
+		return nil, fault.NotSupported("StreamingQueryListener")
+	}
 	return nil, unsupported(c, "command_type")
+}
+
+func instanceID(q *streaming.Query) *pb.StreamingQueryInstanceId {
+	return &pb.StreamingQueryInstanceId{Id: q.ID, RunId: q.RunID}
+}
+
+func (t *translator) startStream(w *pb.WriteStreamOperationStart) (*streaming.Query, error) {
+	switch {
+	case w.ForeachBatch != nil || w.ForeachWriter != nil:
+		return nil, fault.NotSupported("foreach and foreachBatch")
+	case len(w.ClusteringColumnNames) > 0:
+		return nil, fault.NotSupported("clusterBy")
+	}
+	to := session.StreamDestination{
+		Destination: session.Destination{Format: w.Format, Path: w.GetPath(), PartitionBy: w.PartitioningColumnNames, Options: table.NewOptions(w.Options)},
+		QueryName:   w.QueryName,
+	}
+	if w.GetTableName() != "" {
+		to.Table = t.name(w.GetTableName())
+	}
+	query, err := t.query(w.Input)
+	if err != nil {
+		return nil, err
+	}
+	if to.OutputMode, err = streaming.ParseOutputMode(w.OutputMode); err != nil {
+		return nil, err
+	}
+	switch k := w.Trigger.(type) {
+	case *pb.WriteStreamOperationStart_ProcessingTimeInterval:
+		to.Trigger, err = streaming.Every(k.ProcessingTimeInterval)
+	case *pb.WriteStreamOperationStart_Once:
+		to.Trigger.Kind = streaming.Once
+	case *pb.WriteStreamOperationStart_AvailableNow:
+		to.Trigger.Kind = streaming.AvailableNow
+	case *pb.WriteStreamOperationStart_ContinuousCheckpointInterval:
+		err = fault.NotSupported("continuous triggers; with no trigger, a query runs as soon as rows arrive")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.action.StartStream(t.ctx, query, to)
+}
+
+func (t *translator) queryCommand(c *pb.StreamingQueryCommand) (*pb.StreamingQueryCommandResult, error) {
+	q := t.peer.session.Streams().Find(t.peer.session, c.QueryId.GetRunId())
+	if q == nil {
+		return nil, fault.IllegalArgument.New("", "This session has no streaming query with the run ID %s.", c.QueryId.GetRunId())
+	}
+	result := &pb.StreamingQueryCommandResult{QueryId: instanceID(q)}
+	switch k := c.Command.(type) {
+	case *pb.StreamingQueryCommand_Status:
+		active, status := q.IsActive(), q.Status()
+		result.ResultType = &pb.StreamingQueryCommandResult_Status{Status: &pb.StreamingQueryCommandResult_StatusResult{
+			StatusMessage: status.Message, IsDataAvailable: status.IsDataAvailable, IsTriggerActive: status.IsTriggerActive, IsActive: active,
+		}}
+	case *pb.StreamingQueryCommand_LastProgress, *pb.StreamingQueryCommand_RecentProgress:
+		recent := q.RecentProgress()
+		if c.GetLastProgress() {
+			recent = recent[max(0, len(recent)-1):]
+		}
+		result.ResultType = &pb.StreamingQueryCommandResult_RecentProgress{RecentProgress: &pb.StreamingQueryCommandResult_RecentProgressResult{
+			RecentProgressJson: each(recent, (*streaming.Progress).JSON),
+		}}
+	case *pb.StreamingQueryCommand_Stop:
+		q.Stop()
+	case *pb.StreamingQueryCommand_ProcessAllAvailable:
+		return result, q.ProcessAllAvailable(t.ctx)
+	case *pb.StreamingQueryCommand_Explain:
+		text := "No physical plan. Waiting for data."
+		if root := q.LastPlan(); root != nil {
+			text = "== Analyzed Logical Plan ==\n" + plan.Explain(root)
+		}
+		result.ResultType = &pb.StreamingQueryCommandResult_Explain{Explain: &pb.StreamingQueryCommandResult_ExplainResult{Result: text}}
+	case *pb.StreamingQueryCommand_Exception:
+		if err := q.Exception(); err != nil {
+			// The client drops what comes before the first colon.
+			result.ResultType = &pb.StreamingQueryCommandResult_Exception{Exception: &pb.StreamingQueryCommandResult_ExceptionResult{
+				ExceptionMessage: new(string(fault.Streaming) + ": " + err.Error()), ErrorClass: new(fault.ClassOf(err)),
+			}}
+		}
+	case *pb.StreamingQueryCommand_AwaitTermination:
+		terminated, err := t.await(k.AwaitTermination.TimeoutMs, q.AwaitTermination)
+		result.ResultType = &pb.StreamingQueryCommandResult_AwaitTermination{AwaitTermination: &pb.StreamingQueryCommandResult_AwaitTerminationResult{Terminated: terminated}}
+		return result, err
+	default:
+		return nil, unsupported(c, "command")
+	}
+	return result, nil
+}
+
+// await reports whether wait returned within the timeout, which may be nil.
+func (t *translator) await(timeoutMs *int64, wait func(context.Context) error) (bool, error) {
+	ctx := t.ctx
+	if century := 100 * 365 * 24 * time.Hour; timeoutMs != nil && *timeoutMs < century.Milliseconds() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(*timeoutMs)*time.Millisecond)
+		defer cancel()
+	}
+	err := wait(ctx)
+	if errors.Is(err, context.DeadlineExceeded) && fault.ClassOf(err) == "" {
+		return false, nil
+	}
+	return true, err
+}
+
+func (t *translator) managerCommand(c *pb.StreamingQueryManagerCommand) (*pb.StreamingQueryManagerCommandResult, error) {
+	owner, streams := t.peer.session, t.peer.session.Streams()
+	result := &pb.StreamingQueryManagerCommandResult{}
+	switch k := c.Command.(type) {
+	case *pb.StreamingQueryManagerCommand_Active:
+		result.ResultType = &pb.StreamingQueryManagerCommandResult_Active{Active: &pb.StreamingQueryManagerCommandResult_ActiveResult{
+			ActiveQueries: each(streams.Active(owner), instance),
+		}}
+	case *pb.StreamingQueryManagerCommand_GetQuery:
+		for _, q := range streams.Active(owner) {
+			if q.ID == k.GetQuery {
+				result.ResultType = &pb.StreamingQueryManagerCommandResult_Query{Query: instance(q)}
+			}
+		}
+	case *pb.StreamingQueryManagerCommand_AwaitAnyTermination:
+		terminated, err := t.await(k.AwaitAnyTermination.TimeoutMs, func(ctx context.Context) error { return streams.AwaitAnyTermination(ctx, owner) })
+		result.ResultType = &pb.StreamingQueryManagerCommandResult_AwaitAnyTermination{
+			AwaitAnyTermination: &pb.StreamingQueryManagerCommandResult_AwaitAnyTerminationResult{Terminated: terminated},
+		}
+		return result, err
+	case *pb.StreamingQueryManagerCommand_ResetTerminated:
+		streams.ResetTerminated(owner)
+		result.ResultType = &pb.StreamingQueryManagerCommandResult_ResetTerminated{ResetTerminated: true}
+	default:
+		return nil, unsupported(c, "command")
+	}
+	return result, nil
+}
+
+func instance(q *streaming.Query) *pb.StreamingQueryManagerCommandResult_StreamingQueryInstance {
+	described := &pb.StreamingQueryManagerCommandResult_StreamingQueryInstance{Id: instanceID(q)}
+	if q.Name != "" {
+		described.Name = &q.Name
+	}
+	return described
 }

@@ -127,8 +127,15 @@ func (a *Action) open(ctx context.Context, source located) (_ *lakeTable, err er
 		if len(files.Paths) != 1 {
 			return nil, fault.IllegalArgument.New("DELTA_MULTIPLE_LOAD_PATH", "A Delta table is read from one path, the table's folder. %d were given.", len(files.Paths))
 		}
-		opened.WithHidden, err = delta.Open(ctx, files.Paths[0], files.Options, a.Settings)
-		return opened, err
+		t, err := delta.Open(ctx, files.Paths[0], files.Options, a.Settings)
+		if err != nil {
+			return nil, err
+		}
+		t.BeforeScan = func(ctx context.Context) error {
+			return a.engine.streams.AwaitFolder(ctx, files.Paths[0], a.session.Begin().Settings)
+		}
+		opened.WithHidden = t
+		return opened, nil
 	}
 	if files.Format, err = a.engine.fileFormat(source.format); err != nil {
 		return nil, err

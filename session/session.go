@@ -13,6 +13,7 @@ import (
 	"tarn/lake/catalog"
 	"tarn/lake/format"
 	"tarn/lake/store"
+	"tarn/streaming"
 	"tarn/workspace"
 )
 
@@ -38,6 +39,7 @@ type Engine struct {
 	cache    cache
 	global   views
 	defaults conf
+	streams  streaming.Manager
 }
 
 // NewEngine returns an engine on a workspace's lake. It writes nothing.
@@ -53,8 +55,9 @@ func NewEngine(config Config) (*Engine, error) {
 	return &Engine{config: config, paths: paths, catalog: catalog.New(paths), defaults: defaults}, nil
 }
 
-// Close frees what the engine holds.
+// Close stops the streaming queries, and frees what the engine holds.
 func (e *Engine) Close() {
+	e.streams.Close()
 	e.cache.clear()
 }
 
