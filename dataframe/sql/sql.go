@@ -94,7 +94,7 @@ func ParseColumn(text string) (syntax.Expr, error) {
 	var parts []string
 	for more := true; more; {
 		var part string
-		valid := true
+		var valid bool
 		if strings.HasPrefix(rest, "`") {
 			end := quotedEnd(rest, 0, false)
 			if valid = end > 0; valid {

@@ -175,4 +175,6 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-func BenchmarkTrips(b *testing.B) { textfiletest.Benchmark(b, Format{}, "header=true inferSchema=true") }
+func BenchmarkTrips(b *testing.B) {
+	textfiletest.Benchmark(b, Format{}, "header=true inferSchema=true")
+}
