@@ -134,13 +134,7 @@ func rowValues(value syntax.Expr) []syntax.Expr {
 
 func (p *parser) like(start *token, name string, value syntax.Expr, negated bool) syntax.Expr {
 	if p.peek(0).isOneOf("ANY", "SOME", "ALL") && p.peek(1).key == "(" {
-		operator := "or"
-		if p.take().key == "ALL" {
-			operator = "and"
-		}
-		return balanced(start, operator, enclosed(p, func() syntax.Expr {
-			return notIf(negated, start, call(start, name, value, p.expr()))
-		}))
+		return p.likeMany(start, name, value, negated)
 	}
 	match := call(start, name, value, p.value())
 	if p.accept("ESCAPE") {
@@ -152,6 +146,24 @@ func (p *parser) like(start *token, name string, value syntax.Expr, negated bool
 		match.Args = append(match.Args, syntax.String(escape))
 	}
 	return notIf(negated, start, match)
+}
+
+// likeMany takes the ANY (…) or ALL (…) after LIKE.
+func (p *parser) likeMany(start *token, like string, value syntax.Expr, negated bool) syntax.Expr {
+	name := "likeany"
+	if p.take().key == "ALL" {
+		name = "likeall"
+	}
+	if negated {
+		name = "not" + name
+	}
+	args := append([]syntax.Expr{value}, enclosed(p, p.expr)...)
+	if like == "ilike" {
+		for i, arg := range args {
+			args[i] = call(start, "lower", arg)
+		}
+	}
+	return call(start, name, args...)
 }
 
 func (p *parser) isTest(start *token, value syntax.Expr) syntax.Expr {

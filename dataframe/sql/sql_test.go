@@ -17,7 +17,7 @@ var expressions = [][2]string{
 	{`a <> b is null`, `isnull(not(=(a b)))`},
 	{`a not between 1 and 2 and b`, `and(not(between(a 1 2)) b)`},
 	{`a is not distinct from b`, `<=>(a b)`},
-	{`a not like all ('x', 'y')`, `and(not(like(a "x")) not(like(a "y")))`},
+	{`a not like all ('x', 'y')`, `notlikeall(a "x" "y")`},
 	{`(-2147483648, 2147483648, -128y, 1e3, 0.05, 1.5e2BD, 1-1)`, `struct(-2147483648 2147483648:bigint -128:tinyint 1000:double 0.05:decimal(2,2) 150:decimal(3,0) -(1 1))`},
 	{`('a' "b", r'a\n', 'a''b', '\u0041\101\%\q\uD83D\uDE00', x'1')`, `struct("ab" "a\\n" "a'b" "AA\\%q😀" "\x01")`},
 	{`date '1970-01-03' + interval '1' year '2' month`, `+(2:date 14:interval year to month)`},
