@@ -1,0 +1,45 @@
+# Everything that the tests and linters need is set up on first use, under .tools/.
+VENV := .tools/venv
+PYTHON := $(VENV)/bin/python
+GOLANGCI_LINT := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
+
+ROWS ?= 53000000
+ENGINES ?= Tarn Spark DuckDB
+
+.PHONY: bench build test test-go test-e2e lint python-tools
+
+build:
+	go build -o bin/tarn ./cmd/tarn
+
+test: test-go test-e2e
+
+test-go: python-tools
+	TARN_PYTHON=$(abspath $(PYTHON)) go test ./...
+
+test-e2e: python-tools
+	$(PYTHON) -m pytest -n 2 e2e
+
+lint: python-tools $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run --allow-serial-runners ./...
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+bench: build .tools/bench/venv/ready
+	.tools/bench/venv/bin/python bench/run.py --tarn bin/tarn --work .tools/bench --rows $(ROWS) --engines $(ENGINES)
+
+python-tools: $(VENV)/ready
+
+$(VENV)/ready: e2e/requirements.txt python/requirements.txt
+	python3 -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r e2e/requirements.txt
+	touch $@
+
+# Apart from the tests' environment, because the full pyspark and its client share a folder.
+.tools/bench/venv/ready: bench/requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+.tools/golangci-lint:
+	GOBIN=$(abspath .tools) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@latest

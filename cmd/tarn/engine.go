@@ -1,0 +1,102 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"tarn/connect"
+	"tarn/lake/format"
+	"tarn/lake/format/binaryfile"
+	"tarn/lake/format/csv"
+	"tarn/lake/format/json"
+	"tarn/lake/format/parquet"
+	"tarn/lake/format/text"
+	"tarn/magics"
+	"tarn/session"
+	"tarn/workspace"
+)
+
+// engine is the built-in Spark engine, listening on loopback.
+type engine struct {
+	*session.Engine
+	server *connect.Server
+}
+
+// reporter takes what the engine says on its own.
+type reporter interface {
+	Notice(line string)
+	OpenConsole(query string) io.WriteCloser
+}
+
+func startEngine(w *workspace.Workspace, port int, to reporter) (*engine, error) {
+	core, err := session.NewEngine(session.Config{
+		Workspace:   w,
+		Formats:     []format.Format{binaryfile.Format{}, csv.Format{}, json.Format{}, parquet.Format{}, text.Format{}},
+		Notice:      to.Notice,
+		OpenConsole: to.OpenConsole,
+	})
+	if err != nil {
+		return nil, err
+	}
+	server, err := connect.Listen(core, port)
+	if err != nil {
+		core.Close()
+		return nil, err
+	}
+	return &engine{Engine: core, server: server}, nil
+}
+
+// startTerminalEngine starts the engine for the current folder's workspace.
+func startTerminalEngine(port int) (*engine, error) {
+	w, err := workspace.Find(".")
+	if err != nil {
+		return nil, err
+	}
+	return startEngine(w, port, terminal{})
+}
+
+func (e *engine) stop() {
+	e.server.Close()
+	e.Close()
+}
+
+// terminal is the reporter of the commands that have no notebook.
+type terminal struct{}
+
+func (terminal) Notice(line string) { fmt.Fprintln(os.Stderr, line) }
+
+func (terminal) OpenConsole(string) io.WriteCloser { return terminal{} }
+
+func (terminal) Write(text []byte) (int, error) { return os.Stdout.Write(text) }
+
+func (terminal) Close() error { return nil }
+
+// notebook is an interpreter with an engine of its own.
+type notebook struct {
+	*magics.Notebook
+	engine *engine
+}
+
+func openNotebook(w *workspace.Workspace) (*notebook, error) {
+	if os.Getenv("SPARK_REMOTE") != "" {
+		return nil, errors.New("SPARK_REMOTE is set, but Tarn cannot run a notebook on a cluster. Unset it to use the built-in engine")
+	}
+	outlet := &magics.Outlet{}
+	e, err := startEngine(w, 0, outlet)
+	if err != nil {
+		return nil, err
+	}
+	interpreter, err := magics.Open(w, e.server.URL(), outlet)
+	if err != nil {
+		e.stop()
+		return nil, err
+	}
+	return &notebook{Notebook: interpreter, engine: e}, nil
+}
+
+func (n *notebook) stop() {
+	n.Close()
+	n.engine.stop()
+}

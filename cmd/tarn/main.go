@@ -1,0 +1,69 @@
+// Command tarn is a Jupyter kernel that runs Synapse-style PySpark notebooks on
+// one machine. This package is only flags and wiring; engine.go joins the parts.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	_ "time/tzdata" // Time zones must not depend on the host.
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+	err := rootCommand().ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "tarn:", err)
+		os.Exit(1)
+	}
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "tarn",
+		Short:         "Run Synapse-style PySpark notebooks on one machine, with no JVM and no cloud",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(
+		generateCommand(),
+		installCommand(),
+		kernelCommand(),
+		labCommand(),
+		runCommand(),
+		serveCommand(),
+		sqlCommand(),
+	)
+	return root
+}
+
+func version() string {
+	if build, found := debug.ReadBuildInfo(); found {
+		return build.Main.Version
+	}
+	return "unknown"
+}
+
+// untilInterrupt returns the command's context, which Ctrl-C now ends too.
+func untilInterrupt(command *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(command.Context(), os.Interrupt)
+}
+
+// interrupts takes Ctrl-C over for a command in which it stops a cell and not the process.
+func interrupts() <-chan struct{} {
+	signals, events := make(chan os.Signal, 1), make(chan struct{})
+	signal.Notify(signals, os.Interrupt)
+	go func() {
+		for range signals {
+			events <- struct{}{}
+		}
+	}()
+	return events
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func serveCommand() *cobra.Command {
+	var port int
+	command := &cobra.Command{
+		Use:   "serve [--port N]",
+		Short: "Run the engine alone, and print its sc:// address",
+		Long: "Run the engine on this folder's workspace, for scripts, tests and any other Spark Connect client.\n" +
+			"The first line of output is the address to give SparkSession.builder.remote(). It holds a secret token.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx, stop := untilInterrupt(command)
+			defer stop()
+			e, err := startTerminalEngine(port)
+			if err != nil {
+				return err
+			}
+			defer e.stop()
+			fmt.Println(e.server.URL())
+			<-ctx.Done()
+			return nil
+		},
+	}
+	command.Flags().IntVar(&port, "port", 0, "the loopback port to listen on (default: any that is free)")
+	return command
+}

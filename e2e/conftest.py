@@ -1,0 +1,87 @@
+"""Fixtures for tests that use Tarn from outside. harness.py has what they return."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from pyspark.sql.connect.session import SparkSession
+
+from harness import ROOT, TARN, Kernel, serve, tarn
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if not hasattr(session.config, "workerinput"):
+        subprocess.run(["go", "build", "-o", TARN, "./cmd/tarn"], cwd=ROOT, check=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def installed(tmp_path_factory: pytest.TempPathFactory) -> None:
+    """Register the kernel where only these tests see it, with this Python behind it."""
+    home = tmp_path_factory.mktemp("settings")
+    # Go's build cache would otherwise move with XDG_CACHE_HOME.
+    os.environ["GOCACHE"] = subprocess.check_output(["go", "env", "GOCACHE"], text=True).strip()
+    for name in (
+        "JUPYTER_DATA_DIR",
+        "JUPYTER_CONFIG_DIR",
+        "JUPYTER_RUNTIME_DIR",
+        "IPYTHONDIR",
+        "XDG_CACHE_HOME",
+    ):
+        os.environ[name] = str(home / name.lower())
+    # Without this, a kernel installed in the test environment itself would come first.
+    os.environ["JUPYTER_PATH"] = os.environ["JUPYTER_DATA_DIR"]
+    os.environ["TARN_PYTHON"] = sys.executable
+    for name in ("TARN_LAKE", "SPARK_REMOTE"):
+        os.environ.pop(name, None)
+    # The stock client turns timestamps into this process's zone.
+    os.environ["TZ"] = "UTC"
+    time.tzset()
+    done = tarn("install", "--user", cwd=home)
+    assert done.returncode == 0, done.stderr
+
+
+def _workspace(factory: pytest.TempPathFactory) -> Path:
+    folder = factory.mktemp("workspace")
+    (folder / "tarn.toml").touch()
+    return folder
+
+
+@pytest.fixture
+def workspace(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """An empty workspace. Its lake is the folder "lake" in it."""
+    return _workspace(tmp_path_factory)
+
+
+@pytest.fixture
+def samples(workspace: Path) -> Path:
+    """A workspace that holds a copy of the sample notebooks."""
+    for file in [*ROOT.glob("notebooks/*.ipynb"), ROOT / "notebooks" / "tarn.toml"]:
+        shutil.copy(file, workspace)
+    return workspace
+
+
+@pytest.fixture
+def own_kernel(workspace: Path) -> Iterator[Kernel]:
+    """A new kernel in the test's workspace, for tests that would spoil a shared one."""
+    with contextlib.closing(Kernel(workspace)) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kernel]:
+    """A kernel that one file's tests share. Its workspace is kernel.folder."""
+    with contextlib.closing(Kernel(_workspace(tmp_path_factory))) as started:
+        yield started
+
+
+@pytest.fixture
+def spark(workspace: Path) -> Iterator[SparkSession]:
+    """The stock Spark client, on "tarn serve" in the test's workspace."""
+    with serve(workspace) as engine:
+        yield engine.spark

@@ -1,0 +1,139 @@
+// Package magics decides what a cell is and runs it: SQL itself, and Python
+// through the child process. Start at Notebook; Document runs a whole file.
+package magics
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"tarn/connect"
+	"tarn/dataframe/fault"
+	"tarn/display"
+	"tarn/kernel"
+	"tarn/lake/store"
+	"tarn/python"
+	"tarn/workspace"
+)
+
+// Notebook is the kernel.Interpreter of one notebook. Its SQL and its Python share a Spark session.
+type Notebook struct {
+	spark  *connect.Client
+	python *python.Runner
+	outlet *Outlet
+}
+
+// Open starts a notebook's session on the engine at address, which reports to
+// outlet. Python starts in the background, and SQL does not wait for it.
+func Open(w *workspace.Workspace, address string, outlet *Outlet) (*Notebook, error) {
+	paths, err := store.NewResolver(w)
+	if err != nil {
+		return nil, err
+	}
+	address += ";session_id=" + uuid.NewString()
+	n := &Notebook{outlet: outlet}
+	if n.spark, err = connect.Dial(address); err != nil {
+		return nil, err
+	}
+	services := n.tableServices()
+	maps.Copy(services, fileServices(paths))
+	n.python = python.Start(python.Options{Folder: w.Dir, Spark: address, DisplayRows: display.MaxRows, Services: services})
+	return n, nil
+}
+
+// Close ends Python and leaves the engine.
+func (n *Notebook) Close() {
+	n.python.Close()
+	n.spark.Close()
+}
+
+// splitMagic returns the name of a cell's %% magic, if it has one, and the cell
+// with that name left out. Every line of the rest keeps its number.
+func splitMagic(code string) (name, rest string) {
+	blank := len(code) - len(strings.TrimLeft(code, " \t\r\n"))
+	after, found := strings.CutPrefix(code[blank:], "%%")
+	if !found {
+		return "", code
+	}
+	end := strings.IndexAny(after+"\n", " \t\r\n")
+	return after[:end], code[:blank] + after[end:]
+}
+
+// Execute runs one cell.
+func (n *Notebook) Execute(ctx context.Context, cell *kernel.Cell) kernel.Result {
+	if !cell.Silent {
+		n.outlet.beginCell(cell.Frontend)
+		defer n.outlet.endCell()
+		n.python.Attend(cell.Frontend)
+	}
+	name, rest := splitMagic(cell.Code)
+	switch name {
+	case "sql":
+		ctx, stop := cell.Interruptible(ctx)
+		defer stop()
+		err := n.showSQL(ctx, rest, cell.Frontend)
+		if err == nil {
+			return kernel.Result{}
+		}
+		if errors.Is(context.Cause(ctx), kernel.ErrInterrupted) {
+			return cell.Fail("KeyboardInterrupt", "The query was interrupted.")
+		}
+		failure := exception(err)
+		return cell.Fail(failure.Name, failure.Value)
+	case "spark", "csharp", "sparkr":
+		return cell.Fail("UsageError", fmt.Sprintf("Tarn has no JVM, .NET or R, so it cannot run %%%%%s. Write the cell in Python or in %%%%sql.", name))
+	case "pyspark":
+		cell.Code = rest
+	}
+	return n.python.Execute(ctx, cell)
+}
+
+// Answer passes a completion, inspection, is_complete or comm message to Python.
+func (n *Notebook) Answer(ctx context.Context, request *kernel.Request) json.RawMessage {
+	var content struct{ Code string }
+	if json.Unmarshal(request.Content, &content) == nil && request.Type != "is_complete_request" {
+		if name, _ := splitMagic(content.Code); name == "sql" {
+			return nil // Python's names would only mislead here.
+		}
+	}
+	return n.python.Answer(ctx, request)
+}
+
+// service adapts a function with typed arguments for Python to call.
+func service[Arguments any](serve func(context.Context, Arguments) (any, error)) python.Service {
+	return func(ctx context.Context, text json.RawMessage) (_ any, err error) {
+		defer func() {
+			if err != nil {
+				err = exception(err)
+			}
+		}()
+		defer fault.Recover(&err)
+		var arguments Arguments
+		if err := json.Unmarshal(text, &arguments); err != nil {
+			return nil, err
+		}
+		return serve(ctx, arguments)
+	}
+}
+
+// exception names an error as PySpark would.
+func exception(err error) *kernel.Error {
+	if named, ok := errors.AsType[*kernel.Error](err); ok {
+		return named
+	}
+	name := "SparkException"
+	if spark, ok := errors.AsType[*fault.Error](err); ok && spark.Exception != "" {
+		name = string(spark.Exception)[strings.LastIndex(string(spark.Exception), ".")+1:]
+	}
+	switch name {
+	case "SparkException", "SparkRuntimeException", "SparkUpgradeException", "SparkNoSuchElementException":
+	default:
+		name = strings.TrimPrefix(name, "Spark")
+	}
+	return &kernel.Error{Name: name, Value: err.Error()}
+}
