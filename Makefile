@@ -6,7 +6,7 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
 ROWS ?= 53000000
 ENGINES ?= Tarn Spark DuckDB
 
-.PHONY: bench build test test-go test-e2e lint python-tools
+.PHONY: bench build test test-go test-e2e lint record python-tools
 
 build:
 	go build -o bin/tarn ./cmd/tarn
@@ -27,6 +27,15 @@ lint: python-tools $(GOLANGCI_LINT)
 
 bench: build .tools/bench/venv/ready
 	.tools/bench/venv/bin/python bench/run.py --tarn bin/tarn --work .tools/bench --rows $(ROWS) --engines $(ENGINES)
+
+# Takes the answers of the SQL tests from Apache Spark, which needs Java. See docs/testing.md.
+record: .tools/spark/ready
+	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) .tools/spark/bin/python sqltest/record.py $(FILES)
+
+.tools/spark/ready: sqltest/requirements.txt
+	python3 -m venv .tools/spark
+	.tools/spark/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
 
 python-tools: $(VENV)/ready
 

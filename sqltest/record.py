@@ -2,7 +2,7 @@
 
 Usage: record.py [FILE]...   (every file in testdata, if none is named)
 
-docs/testing.md describes the format. answer.go renders Tarn's results the same way.
+docs/testing.md describes the format. render_test.go writes Tarn's results the same way.
 """
 
 import sys
@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T

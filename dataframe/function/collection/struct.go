@@ -3,6 +3,7 @@ package collection
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
@@ -14,6 +15,7 @@ func structFunctions() []function.Definition {
 	return []function.Definition{
 		function.Define("struct", "value, ...", "A struct of the values, whose fields take their names.", bindStruct),
 		function.Define("named_struct", "name, value, ...", "A struct of the named values.", bindNamedStruct),
+		function.Define("$row", "value, ...", "struct, as SQL writes it with bare parentheses.", bindRow),
 		function.Define("$field", "struct, position", "One field of a struct, or of each struct in an array.", bindField),
 	}
 }
@@ -24,6 +26,19 @@ func bindStruct(c *function.Call) (*function.Scalar, error) {
 		fields[i] = types.Field{Name: cmp.Or(arg.Name, fmt.Sprint("col", i+1)), Type: arg.Type, Nullable: arg.Nullable}
 	}
 	return neverNull(c.Scalar(types.Struct(fields...), gatherFields(1))), nil
+}
+
+func bindRow(c *function.Call) (*function.Scalar, error) {
+	scalar, err := bindStruct(c)
+	if err != nil {
+		return nil, err
+	}
+	var texts []string
+	for i, arg := range c.Args {
+		texts = append(texts, scalar.Type.Fields[i].Name, arg.Text)
+	}
+	scalar.Name, scalar.Text = "struct", "named_struct("+strings.Join(texts, ", ")+")"
+	return scalar, nil
 }
 
 func needPairs(c *function.Call) error {
