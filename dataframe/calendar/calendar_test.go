@@ -14,7 +14,7 @@ func TestCivilAgreesWithPackageTime(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	dates := []int32{math.MinInt32 + 400, math.MaxInt32 - 400}
 	for i := range int32(20000) {
-		dates = append(dates, i-5000, r.Int32()/2-r.Int32()/2)
+		dates = append(dates, i-5000, r.Int32()-1<<30)
 	}
 	for _, date := range dates {
 		want := time.Unix(int64(date)*86400, 0).UTC()

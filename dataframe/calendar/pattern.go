@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"tarn/dataframe/fault"
@@ -52,6 +53,9 @@ func Compile(source string, use Use, settings *types.Settings) (*Pattern, error)
 	if policy == "LEGACY" {
 		if oldErr != nil {
 			return nil, fault.Runtime.New("INVALID_DATETIME_PATTERN.WITH_SUGGESTION", invalidPattern, source, oldErr)
+		}
+		if use == Parsing && old.countsWeeks() {
+			return nil, fault.NotSupported("parsing by the week fields w, W and F, as in the date pattern %q", source)
 		}
 		return old, nil
 	}
@@ -169,6 +173,10 @@ func (p *Pattern) check(t token, use Use) error {
 		return errWidth
 	}
 	return nil
+}
+
+func (p *Pattern) countsWeeks() bool {
+	return slices.ContainsFunc(p.tokens, func(t token) bool { return t.letter == 'w' || t.letter == 'W' || t.letter == 'F' })
 }
 
 func (t *token) numeric() bool {

@@ -123,7 +123,8 @@ func (p *Pattern) read(s *scanner, tokens []token, f *fields, zones *Zone) bool 
 		}
 		switch t.letter {
 		case 0:
-			ok = len(t.literal) == 1 && s.take(t.literal[0]) || s.takeWord(t.literal)
+			ok = len(t.literal) == 1 && s.take(t.literal[0]) ||
+				(!p.legacy || strings.HasPrefix(s.rest(), t.literal)) && s.takeWord(t.literal)
 		case '[':
 			if at, before := s.at, *f; !p.read(s, t.section, f, zones) {
 				s.at, *f = at, before
@@ -221,8 +222,7 @@ func (p *Pattern) readNumber(s *scanner, t *token, f *fields) bool {
 	case 'S':
 		return n < 1000 && f.set(microField, n*Millisecond, 0, Second)
 	default:
-		// Legacy weeks are not read: guessing a date from them would be silently wrong.
-		return t.letter == 'u'
+		return true // The number of the weekday adds nothing to a date.
 	}
 }
 
@@ -261,7 +261,7 @@ func (p *Pattern) readOffset(s *scanner, t *token, f *fields, zones *Zone) bool 
 	}
 	start := s.at
 	sign := s.sign()
-	offset, count := s.number(2)
+	offset, _ := s.number(2)
 	if s.at != start+3 {
 		return false
 	}
@@ -269,7 +269,8 @@ func (p *Pattern) readOffset(s *scanner, t *token, f *fields, zones *Zone) bool 
 	for i, unit := range [2]int64{Minute, Second} {
 		at := s.at
 		var n int64
-		if count = 0; (i == 0 || width >= 4) && (width != 3 && width != 5 || s.take(':')) {
+		var count int
+		if (i == 0 && (width > 1 || !p.legacy) || width >= 4) && (width != 3 && width != 5 || s.take(':')) {
 			n, count = s.number(2)
 		}
 		if count != 2 || n > 59 {

@@ -120,7 +120,7 @@ func compare(mem *vector.Arena, out []bool, x, y *vector.Vector, r relation) {
 }
 
 // isNaN is constantly false for an integer type, and so costs those nothing.
-func isNaN[T number](x T) bool { return x != x } //nolint:staticcheck // Only NaN differs from itself.
+func isNaN[T number](x T) bool { return x != x }
 
 func compareNumbers[T number](out []bool, x, y []T, r relation) {
 	x = x[:len(out)]
