@@ -143,5 +143,5 @@ func isLocal(query *plan.Query) (bool, error) {
 }
 
 func fingerprint(query *plan.Query) (xxh3.Uint128, error) {
-	return xxh3.HashString128(plan.Explain(query.Root)), nil
+	return plan.Fingerprint(query.Root), nil
 }

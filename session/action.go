@@ -24,8 +24,8 @@ type Action struct {
 	arguments map[string]syntax.Query
 	// inside lists the views whose text is being analyzed, outermost first.
 	inside []string
-	// storedOnly hides temporary views, as they are hidden from a stored view.
-	storedOnly bool
+	// sees, if set, says which temporary views exist for the view being analyzed.
+	sees func(*view) bool
 }
 
 // Analyze resolves a query. The tree then keeps its meaning: each name in it

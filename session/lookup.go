@@ -163,7 +163,7 @@ func (a *Action) requireTable(ctx context.Context, name []string, operation stri
 }
 
 func (a *Action) tableNotFound(ctx context.Context, name []string) error {
-	if a.storedOnly && a.session.findView(name) != nil {
+	if a.sees != nil && a.session.findView(name) != nil {
 		return fault.Analysis.New("INVALID_TEMP_OBJ_REFERENCE", "A stored view cannot read the temporary view %s. Make both temporary, or both stored.", types.Quote(name...))
 	}
 	database, last, _ := a.splitName(name)

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -116,13 +117,19 @@ func entrySource(entry *catalog.Table, options table.Options) located {
 // lakeTable is a table that was opened in the lake, and knows where it lies.
 type lakeTable struct {
 	table.WithHidden
-	paths []store.Path
+	paths   []store.Path
+	options table.Options
+}
+
+// Identity is the same for two reads of the same files in the same way.
+func (t *lakeTable) Identity() string {
+	return fmt.Sprint(t.Name(), t.paths, t.options, types.Struct(t.Schema()...))
 }
 
 // open is the one way to a batch read of the lake, by path or by name.
 func (a *Action) open(ctx context.Context, source located) (_ *lakeTable, err error) {
 	files := source.files
-	opened := &lakeTable{paths: files.Paths}
+	opened := &lakeTable{paths: files.Paths, options: files.Options}
 	if source.format == deltaFormat {
 		if len(files.Paths) != 1 {
 			return nil, fault.IllegalArgument.New("DELTA_MULTIPLE_LOAD_PATH", "A Delta table is read from one path, the table's folder. %d were given.", len(files.Paths))

@@ -39,6 +39,9 @@ type viewText struct {
 	// columns are the view's, and sources their names in the query.
 	columns types.Schema
 	sources []string
+	// temporary lists the temporary views that the text named when it was written.
+	// Any other name is a stored table's, even once a view takes that name.
+	temporary []string
 }
 
 // views is a set of temporary views, by their names in lower case.
@@ -97,10 +100,11 @@ func (s *Session) findView(name []string) *view {
 }
 
 func (a *Action) findView(name []string) *view {
-	if a.storedOnly {
+	v := a.session.findView(name)
+	if v != nil && a.sees != nil && !a.sees(v) {
 		return nil
 	}
-	return a.session.findView(name)
+	return v
 }
 
 func newView(name []string, global bool) (*view, error) {
@@ -141,9 +145,9 @@ func (a *Action) DropTempView(name string, global bool) bool {
 
 func (a *Action) temporaryView(ctx context.Context, v *view) (syntax.Query, error) {
 	if v.written == nil {
-		return v.frame, nil
+		return v.frame, a.checkNotInside(v.key())
 	}
-	query, err := a.readView(ctx, v.key(), v.written, false)
+	query, err := a.readView(ctx, v.key(), v.written)
 	if err != nil {
 		return nil, err
 	}
@@ -160,24 +164,27 @@ func (a *Action) storedView(ctx context.Context, entry *catalog.Table) (syntax.Q
 	if json.Unmarshal([]byte(entry.Options[sourcesOption]), &written.sources) != nil || len(written.sources) != len(entry.Schema) {
 		return nil, fmt.Errorf("the catalog's entry for the view %s is damaged: create the view again", quotedName(entry))
 	}
-	return a.readView(ctx, entry.Database+"."+entry.Name, written, true)
+	return a.readView(ctx, entry.Database+"."+entry.Name, written)
+}
+
+func (a *Action) checkNotInside(name string) error {
+	if slices.Contains(a.inside, name) {
+		return fault.Analysis.New("RECURSIVE_VIEW", "The view %s would read itself: %s -> %s.", name, strings.Join(a.inside, " -> "), name)
+	}
+	return nil
 }
 
 // within returns the action that looks up the names in a view's text.
-func (a *Action) within(name, database string, stored bool) (*Action, error) {
-	path := append(slices.Clip(a.inside), name)
-	if slices.Contains(a.inside, name) {
-		return nil, fault.Analysis.New("RECURSIVE_VIEW", "The view %s would read itself: %s.", name, strings.Join(path, " -> "))
-	}
+func (a *Action) within(name, database string, sees func(*view) bool) (*Action, error) {
 	inner, settings := *a, *a.Settings
 	settings.Database = database
-	inner.Settings, inner.inside, inner.storedOnly = &settings, path, stored
-	return &inner, nil
+	inner.Settings, inner.inside, inner.sees = &settings, append(slices.Clip(a.inside), name), sees
+	return &inner, a.checkNotInside(name)
 }
 
 // readView parses a view's text and binds its names.
-func (a *Action) readView(ctx context.Context, name string, written *viewText, stored bool) (syntax.Query, error) {
-	inner, err := a.within(name, written.settings.Database, stored)
+func (a *Action) readView(ctx context.Context, name string, written *viewText) (syntax.Query, error) {
+	inner, err := a.within(name, written.settings.Database, func(v *view) bool { return slices.Contains(written.temporary, v.key()) })
 	if err != nil {
 		return nil, err
 	}
@@ -215,7 +222,11 @@ func (w *viewText) over(name string, query syntax.Query) syntax.Query {
 
 // defineView checks a view's query, and works out its columns.
 func (a *Action) defineView(ctx context.Context, name string, s *syntax.CreateView) (*viewText, error) {
-	inner, err := a.within(name, a.Settings.Database, !s.Temporary)
+	written := &viewText{text: s.Text, settings: a.Settings}
+	inner, err := a.within(name, a.Settings.Database, func(v *view) bool {
+		written.temporary = append(written.temporary, v.key())
+		return s.Temporary
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -223,7 +234,7 @@ func (a *Action) defineView(ctx context.Context, name string, s *syntax.CreateVi
 	if err != nil {
 		return nil, err
 	}
-	written := &viewText{text: s.Text, settings: a.Settings, columns: slices.Clone(query.Schema), sources: query.Schema.Names()}
+	written.columns, written.sources = slices.Clone(query.Schema), query.Schema.Names()
 	if s.Columns != nil && len(s.Columns) != len(query.Schema) {
 		return nil, arityMismatch("CREATE_VIEW_COLUMN_ARITY_MISMATCH", name, len(s.Columns), len(query.Schema))
 	}

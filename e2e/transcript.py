@@ -1,0 +1,72 @@
+"""Plays transcripts: lines of PySpark, each followed by what real, classic Spark answered.
+
+A statement starts with ">>> ", and a comment with "## ". To record the answers, with Java,
+pyspark and delta-spark installed, run: TZ=UTC python e2e/transcript.py e2e/transcripts/NAME.txt
+"""
+
+import contextlib
+import datetime
+import decimal
+import io
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pyspark import StorageLevel
+from pyspark.errors import PySparkException
+from pyspark.sql import Observation, Row, SparkSession, Window, functions, types
+
+
+def answer(statement: str, names: dict[str, Any]) -> str:
+    """Return what a statement prints. Of an error, only the class and the condition count."""
+    printed = io.StringIO()
+    try:
+        with contextlib.redirect_stdout(printed):
+            exec(compile(statement + "\n", "<transcript>", "single"), names)
+    except PySparkException as error:
+        return f"raises {type(error).__name__} {error.getCondition()}\n"
+    return "".join(line.rstrip() + "\n" for line in printed.getvalue().splitlines() if line.strip())
+
+
+def play(text: str, spark: Any, folder: str) -> str:
+    """Return a transcript with this session's answers in place of the recorded ones."""
+    names = {
+        "spark": spark,
+        "folder": folder,
+        "F": functions,
+        "T": types,
+        "Observation": Observation,
+        "Row": Row,
+        "StorageLevel": StorageLevel,
+        "Window": Window,
+        "datetime": datetime,
+        "Decimal": decimal.Decimal,
+        "pd": pd,
+        "rows": lambda frame: sorted((tuple(row) for row in frame.collect()), key=repr),
+        "sql": lambda statement: [tuple(row) for row in spark.sql(statement).collect()] or None,
+    }
+    played = []
+    for line in text.splitlines(keepends=True):
+        if line.startswith(">>> "):
+            played += [line, answer(line[4:], names)]
+        elif line.startswith("## ") or not line.strip():
+            played.append(line)
+    return "".join(played)
+
+
+if __name__ == "__main__":
+    from delta import configure_spark_with_delta_pip
+
+    with tempfile.TemporaryDirectory() as scratch:
+        real = configure_spark_with_delta_pip(
+            SparkSession.builder.master("local[2]")
+            .config("spark.sql.extensions", "io.delta.sql.DeltaSparkSessionExtension")
+            .config("spark.sql.catalog.spark_catalog", "org.apache.spark.sql.delta.catalog.DeltaCatalog")
+            .config("spark.sql.warehouse.dir", scratch)
+            .config("spark.sql.ansi.enabled", "false")
+            .config("spark.sql.session.timeZone", "UTC")
+        ).getOrCreate()
+        for file in map(Path, sys.argv[1:]):
+            file.write_text(play(file.read_text(), real.newSession(), f"{scratch}/{file.stem}"))
