@@ -40,29 +40,28 @@ func buildIndex(ctx context.Context, workers int, on []plan.JoinKey, keys *vecto
 			return ids[row] == keytable.Absent
 		})
 	}
-	fill := func(t *keytable.Table, rows []int32) error {
+	fill := func(t *keytable.Table, rows []int32, charged *int) error {
 		var mem vector.Arena
-		charged := t.Size()
 		for piece := range slices.Chunk(rows, 2*vector.BatchSize) {
 			mem.Reset()
 			found, _ := t.Insert(keys.Take(&mem, piece).Columns, len(piece))
 			for i, row := range piece {
 				ids[row] = found[i]
 			}
-			if err := cmp.Or(ctx.Err(), memory.resize(&charged, t.Size())); err != nil {
+			if err := cmp.Or(ctx.Err(), memory.resize(charged, t.Size())); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
 	// The first rows show whether the keys are many and must be hashed.
-	whole, trial := keytable.New(keyTypes), min(len(rows), heldSplitRows)
+	whole, trial, charged := keytable.New(keyTypes), min(len(rows), heldSplitRows), new(int)
 	whole.Expect(len(rows))
-	if err := fill(whole, rows[:trial]); err != nil {
+	if err := fill(whole, rows[:trial], charged); err != nil {
 		return nil, err
 	}
 	if len(rows) < shardedRows || !whole.Hashes() || whole.Len() < trial/4 {
-		err := fill(whole, rows[trial:])
+		err := fill(whole, rows[trial:], charged)
 		return &joinIndex{[]*keytable.Table{whole}, []int32{0, int32(whole.Len())}}, err
 	}
 	rows, bounds, err := rowsByShard(ctx, workers, keys, rows)
@@ -72,7 +71,9 @@ func buildIndex(ctx context.Context, workers int, on []plan.JoinKey, keys *vecto
 	x := &joinIndex{shards: make([]*keytable.Table, 1<<shardBits), firsts: []int32{0}}
 	err = forEach(ctx, workers, len(x.shards), func(i int) error {
 		x.shards[i] = keytable.New(keyTypes)
-		return fill(x.shards[i], rows[bounds[i]:bounds[i+1]])
+		share := rows[bounds[i]:bounds[i+1]]
+		x.shards[i].Reserve(len(share) * whole.Len() / trial)
+		return fill(x.shards[i], share, new(int))
 	})
 	if err != nil {
 		return nil, err

@@ -138,7 +138,12 @@ func (r *windowRun) runs(places []int) []int32 {
 	changed := make([]bool, len(r.rows))
 	changed[0] = true
 	for _, place := range places {
-		order.MarkChanges(r.column(place), changed)
+		var heap *vector.Arena
+		if held := r.held.Columns[place]; held.IsFlat() || vector.Width(held.Type) > 0 {
+			order.MarkChanges(r.column(place), changed)
+		} else {
+			order.MarkChanges(heap.Take(held, r.rows), changed)
+		}
 	}
 	var starts []int32
 	for row, starting := range changed {

@@ -67,6 +67,12 @@ func (t *Table) Len() int { return t.words.len }
 // Expect says how many rows are to come, so that integer keys are not taken to be sparse for arriving out of order.
 func (t *Table) Expect(rows int) { t.words.expected = rows }
 
+// Reserve makes room for this many keys that must be hashed, which spares the table its growing.
+func (t *Table) Reserve(keys int) {
+	t.words.slots.reserve(keys)
+	t.words.keys = reserve(t.words.keys, keys*t.words.stride)
+}
+
 // Hashes reports whether finding a key takes a hash, and not just an array read.
 func (t *Table) Hashes() bool {
 	return t.words.hashed || slices.ContainsFunc(t.fields, func(f field) bool { return f.strings != nil })

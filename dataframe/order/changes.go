@@ -7,9 +7,14 @@ import (
 	"tarn/dataframe/vector"
 )
 
-// MarkChanges sets changed[i] wherever row i of a flat vector differs from the row before.
+// MarkChanges sets changed[i] wherever row i of v differs from the row before.
 func MarkChanges(v *vector.Vector, changed []bool) {
 	switch width := vector.Width(v.Type); {
+	case v.IsConstant():
+	case v.Dict != nil:
+		for i := 1; i < v.Len; i++ {
+			changed[i] = changed[i] || v.Index[i] != v.Index[i-1] && vector.Compare(v, i, v, i-1) != 0
+		}
 	case v.Nulls == nil && v.Type.Kind == types.KindDouble:
 		markValues(vector.Values[float64](v), changed)
 	case v.Nulls == nil && width == 8:

@@ -1,9 +1,9 @@
 // Package aggregate holds the aggregate functions. Start at Definitions.
 //
-// Each is built on one of three kinds of state: a fold keeps a few numbers for
+// Each is built on one of a few kinds of state: a fold keeps a few numbers for
 // each group (sum, stddev), a pick keeps one row (first, max_by), and a bag keeps
-// every row (collect_list, mode). Percentiles and approx_count_distinct have
-// sketches of their own.
+// every row (collect_list, mode). A sketch keeps a fixed block of bytes
+// (approx_count_distinct), and percentiles keep a summary of their own.
 package aggregate
 
 import (
@@ -23,7 +23,7 @@ type binder = func(*function.Call) (*function.Aggregate, error)
 
 // Definitions lists the aggregate functions.
 func Definitions() []function.Definition {
-	return slices.Concat(sums(), picks(), bitwise(), statistics(), lists(), percentiles())
+	return slices.Concat(sums(), picks(), bitwise(), statistics(), lists(), percentiles(), sketches())
 }
 
 // NewAccumulator returns an accumulator for any aggregate. If its results take long to compute, they honour ctx.

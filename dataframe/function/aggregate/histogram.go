@@ -26,7 +26,7 @@ func bindHistogram(c *function.Call) (*function.Aggregate, error) {
 	bound := bagOf(s, func(mem *vector.Arena, c *contents) (*vector.Vector, error) {
 		out := mem.Empty(s.Type)
 		for group := range c.groups() {
-			h := histogram{most: int(most), seed: 31183 ^ javaMultiplier}
+			h := histogram{most: int(most), ties: newJavaRandom(31183)}
 			for row := c.bounds[group]; row < c.bounds[group+1]; row++ {
 				if row%vector.BatchSize == 0 && c.ctx.Err() != nil {
 					return nil, c.ctx.Err()
@@ -45,21 +45,11 @@ func bindHistogram(c *function.Call) (*function.Aggregate, error) {
 type histogram struct {
 	most int
 	bins []bin
-	// seed is the state of java.util.Random, with which Spark settles ties.
-	seed uint64
+	// ties picks among equally close bins, from Spark's seed.
+	ties javaRandom
 }
 
 type bin struct{ x, y float64 }
-
-const javaMultiplier = 0x5deece66d
-
-func (h *histogram) draw() float64 {
-	next := func(bits int) uint64 {
-		h.seed = (h.seed*javaMultiplier + 11) & (1<<48 - 1)
-		return h.seed >> (48 - bits)
-	}
-	return float64(next(26)<<27+next(27)) / (1 << 53)
-}
 
 func (h *histogram) add(x float64) {
 	at, found := slices.BinarySearchFunc(h.bins, x, func(b bin, x float64) int { return vector.CompareFloats(b.x, x) })
@@ -75,7 +65,7 @@ func (h *histogram) add(x float64) {
 		if gap := h.bins[i+1].x - h.bins[i].x; gap < least {
 			closest, least, ties = i, gap, 1
 		} else if gap == least {
-			if ties++; h.draw() <= 1/ties {
+			if ties++; h.ties.float64() <= 1/ties {
 				closest = i
 			}
 		}

@@ -14,7 +14,6 @@ import (
 
 func sums() []function.Definition {
 	return []function.Definition{
-		define("approx_count_distinct", "expr[, relativeSD]", "An estimate of the number of distinct values.", bindApproximateDistinct),
 		define("avg mean", "expr", "The mean of the values.", total{average: true}.bind),
 		define("count", "expr[, expr…]", "The number of rows in which no argument is NULL; `count(*)` counts every row.", bindCount),
 		define("count_if", "expr", "The number of rows for which the condition is true.", notNull(fixed(countTrue(), types.Long, types.Boolean))),
