@@ -74,7 +74,7 @@ def test_run_all_in_jupyterlab(lab: str, page: Page) -> None:
     page.goto(lab)
     expect(page.get_by_text("Tarn | Idle")).to_be_visible()
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.locator(".lm-Menu [data-command='runmenu:run-all']").click()
 
     errors = page.locator(".jp-OutputArea [data-mime-type='application/vnd.jupyter.error']")
     last_line = page.locator(".jp-OutputArea").get_by_text("1,000,500 fares written, 1,000,500 streamed")
