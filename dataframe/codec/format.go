@@ -12,7 +12,8 @@ import (
 // Formatter appends the text of a row of a flat vector. The row is not NULL.
 type Formatter func(dst []byte, v *vector.Vector, row int) []byte
 
-// NewFormatter returns a Formatter for one goroutine. What it writes is not yet quoted.
+// NewFormatter returns a Formatter of a type that is not nested, for one
+// goroutine. What it writes is not yet quoted.
 func (o *Options) NewFormatter(t *types.Type) Formatter {
 	zone := calendar.NewZone(o.Zone)
 	switch {
@@ -46,7 +47,7 @@ func (o *Options) NewFormatter(t *types.Type) Formatter {
 		return func(dst []byte, v *vector.Vector, row int) []byte {
 			return clock.append(dst, vector.Values[int64](v)[row])
 		}
-	case t.IsNested() || t.Kind == types.KindBinary:
+	case t.Kind == types.KindBinary:
 		return func(dst []byte, v *vector.Vector, row int) []byte { return cast.AppendShown(dst, v, row, zone) }
 	}
 	return func(dst []byte, v *vector.Vector, row int) []byte { return cast.AppendText(dst, v, row, zone) }

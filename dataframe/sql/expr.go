@@ -119,7 +119,7 @@ func (p *parser) in(start *token, value syntax.Expr) syntax.Expr {
 // rowValues returns the members of `(a, b)`, or any other value alone.
 func rowValues(value syntax.Expr) []syntax.Expr {
 	row, ok := value.(*syntax.Call)
-	if !ok || row.Name != "struct" {
+	if !ok || row.Name != "struct" && row.Name != "$row" {
 		return []syntax.Expr{value}
 	}
 	values := make([]syntax.Expr, len(row.Args))
@@ -365,7 +365,7 @@ func (p *parser) parenthesized() syntax.Expr {
 	}
 	items := enclosed(p, p.namedExpr)
 	if len(items) > 1 {
-		return call(start, "struct", items...)
+		return call(start, "$row", items...)
 	}
 	if _, named := items[0].(*syntax.Alias); named {
 		p.fail(start, "PARSE_SYNTAX_ERROR", "Syntax error: an alias cannot stand inside these parentheses.")

@@ -230,7 +230,12 @@ func (p *parser) selectQuery(input syntax.Query) syntax.Query {
 func (p *parser) selectItem() syntax.Expr {
 	// FROM can name a column, so only what follows tells that a comma is one too many.
 	if from := p.peek(0); from.key == "FROM" && p.tokens[p.at-1].key == "," && !p.endsOperand(1) {
-		p.stop(fault.At(fault.Analysis.New("TRAILING_COMMA_IN_SELECT", "The select list ends in a comma. Remove the one before FROM."), from.position()))
+		const message = "The select list ends in a comma. Remove the one before FROM."
+		// Spark reads `FROM t` as a column and its alias, so it gets further with that than with `FROM t x`.
+		if after := p.peek(2); after.kind == endToken || after.isOneOf(")", ";", ",", "WHERE", "GROUP", "ORDER", "LIMIT", "UNION") {
+			p.stop(fault.At(fault.Analysis.New("TRAILING_COMMA_IN_SELECT", message), from.position()))
+		}
+		p.fail(from, "PARSE_SYNTAX_ERROR", message)
 	}
 	return p.namedExpr()
 }

@@ -58,7 +58,7 @@ func (o *Options) NewEncoder(schema types.Schema, lineEnd string) *Encoder {
 	harmless := !o.quoteAll && strings.Trim(marks+o.Comment, "\r\n\t,;|\"'#") == ""
 	for i, f := range schema {
 		c := &e.columns[i]
-		c.format, c.first, c.after = o.NewFormatter(f.Type), i == 0, []byte(o.Separator)
+		c.format, c.first, c.after = o.newFormatter(f.Type), i == 0, []byte(o.Separator)
 		c.bare = harmless && (f.Type.IsNumeric() || f.Type.IsDatetime() && cmp.Or(o.Date, o.Timestamp, o.TimestampNTZ) == nil)
 		if i == len(schema)-1 {
 			c.after = []byte(lineEnd)
@@ -71,6 +71,50 @@ func (o *Options) NewEncoder(schema types.Schema, lineEnd string) *Encoder {
 		}
 	}
 	return e
+}
+
+// newFormatter also takes the nested types, which to_csv writes as "[1, 2]", "{a -> 1}" and "{1, a}".
+func (o *Options) newFormatter(t *types.Type) codec.Formatter {
+	if !t.IsNested() {
+		return o.NewFormatter(t)
+	}
+	var children []codec.Formatter
+	for _, child := range t.Children() {
+		children = append(children, o.newFormatter(child))
+	}
+	brackets, between := "{}", ","
+	switch t.Kind {
+	case types.KindArray:
+		brackets = "[]"
+	case types.KindMap:
+		between = " ->"
+	}
+	return func(dst []byte, v *vector.Vector, row int) []byte {
+		start, end := row, row+1
+		if t.Kind != types.KindStruct {
+			start, end = v.Span(row)
+		}
+		dst = append(dst, brackets[0])
+		for entry := start; entry < end; entry++ {
+			for i, child := range v.Children {
+				null := child.IsNull(entry)
+				if i > 0 {
+					dst = append(dst, between...)
+				} else if entry > start {
+					dst = append(dst, ',')
+				}
+				if (i > 0 || entry > start) && (!null || o.Null != "") {
+					dst = append(dst, ' ')
+				}
+				if null {
+					dst = append(dst, o.Null...)
+				} else {
+					dst = children[i](dst, child, entry)
+				}
+			}
+		}
+		return append(dst, brackets[1])
+	}
 }
 
 // AppendHeader appends a record of these names.

@@ -43,6 +43,8 @@ var sparkCases = []textfiletest.Case{
 var ordinaryCases = []textfiletest.Case{
 	{Options: "header=true", Text: "\ufeffa;b\n1,5;x\n2;y, z\n", Inferred: "a:string,b:string", Rows: "1,5|x; 2|y, z", Notice: `"sep", ";"`},
 	{Text: "a\tb\r1\t2\r", Rows: "a|b; 1|2", Notice: `"sep", "\t"`},
+	{Text: "'a','b'\n1,'it''s, x'\n", Rows: "a|b; 1|it's, x", Notice: `"quote"`},
+	{Text: "a,b\n1,2\n3,4,5\n", Rows: "a|b; 1|2; 3|4", Notice: "more fields"},
 	{Text: "sep=;\na;b\n", Rows: "a|b", Notice: "Excel"},
 	{Text: "id,tags\n1,a;b\n2,c;d\n", Rows: "id|tags; 1|a;b; 2|c;d"},
 	{Schema: "line string", Text: "a;b\nc;d", Rows: "a;b; c;d"},

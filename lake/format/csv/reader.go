@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -178,7 +179,12 @@ func (l *layout) read(w *textfile.Window, request format.Request, emit table.Emi
 	decoder := l.dialect.NewDecoder(request.Schema, request.Columns, target)
 	rows := textfile.NewBatcher(request, emit)
 	s := l.newScanner(w)
+	widest := max(len(l.first), len(request.Schema))
 	for s.uncut = decoder.IgnoresFields(); s.next(); w.Consume(s.end) {
+		if len(s.Fields) > widest && target.Corrupt < 0 && l.dialect.Mode == codec.Permissive && s.Fields[widest] != s.Null {
+			w.Notice(`has records with more fields than the table has columns. As in Spark, those fields are dropped; .option("mode", "FAILFAST") shows where.`)
+			widest = math.MaxInt
+		}
 		kept, err := decoder.Append(rows.Columns, rows.Len, s.Fields, s.record)
 		if err != nil {
 			return w.Locate(0, err)

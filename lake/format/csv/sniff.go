@@ -3,6 +3,7 @@ package csv
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,9 @@ const (
 	sampleRecords = 100
 	maxTitleRows  = 30
 )
+
+// singleQuoted matches a line of several fields that are all in single quotes.
+var singleQuoted = regexp.MustCompile(`\A'[^'"]*'([,;\t|]'[^'"]*')+\z`)
 
 // sniff returns the dialect of the file that the window is at the start of. It
 // changes only options that the user left out, and only where Spark's default
@@ -36,6 +40,11 @@ func (r *reader) sniff(w *textfile.Window, width int) (*csvcodec.Options, error)
 			d.Separator, guessSeparator = strings.Clone(named), false
 			w.Notice(fmt.Sprintf(`starts with Excel's line sep=%s, and was read so. Spark would need that line removed, and .option("sep", %[1]q).`, named))
 			w.Consume(end)
+		} else if !r.given.Has("quote") && width != 1 && singleQuoted.MatchString(w.Text()[:end]) {
+			if d.Quote = "'"; d.AltEscape != "" {
+				d.AltEscape = d.Quote
+			}
+			w.Notice(`has its fields in single quotes, and was read so. Spark would need .option("quote", "'").`)
 		}
 	}
 	text, all := w.Sample(sampleBytes)

@@ -33,6 +33,7 @@ var ordinaryCases = []textfiletest.Case{
 	{Text: "{\n  \"a\": 1,\n  \"b\" 2\n}", Error: "Line 3"},
 	{Text: "{\x00\"\x00a\x00\"\x00:\x001\x00}\x00", Rows: "1", Notice: "UTF-16LE"},
 	{Text: "{}\n{\"a\":\"\xe9\"}", Error: "Line 2: The byte 0xE9"},
+	{Text: "// x\n[\n  {\"a\": 1}\n]", Error: "Line 1"},
 	{Text: strings.Repeat(`{"a":`, 5000), Error: "1000 levels"},
 }
 

@@ -3,7 +3,7 @@ package json
 import (
 	"cmp"
 	"errors"
-	"slices"
+	"regexp"
 	"strings"
 
 	"tarn/dataframe/codec/jsoncodec"
@@ -14,11 +14,15 @@ import (
 // sampleBytes is how much of a file's start is looked at for values that span lines.
 const sampleBytes = 256 << 10
 
+// prettyStart finds a lone bracket and then an indented line, below any lines
+// that start no JSON. Only a pretty-printer writes that, even if the rest is broken.
+var prettyStart = regexp.MustCompile(`\A([^\[{\n].*\n|\n){0,20}[\[{]\r?\n[ \t]`)
+
 // spansLines reports whether a file starts as JSON with line breaks inside its values.
 func (r *reader) spansLines(w *textfile.Window) bool {
 	text, all := w.Sample(sampleBytes)
-	if first, rest, _ := strings.Cut(text, "\n"); slices.Contains([]string{"{", "["}, strings.TrimSpace(first)) && strings.IndexAny(rest, " \t") == 0 {
-		return true // Only a pretty-printer starts so, even if what follows is broken.
+	if prettyStart.MatchString(text) {
+		return true
 	}
 	s := jsoncodec.Scanner{Syntax: r.options.Syntax}
 	s.Reset(text)
@@ -103,7 +107,8 @@ func (k *walk) text(text string) error {
 			return k.window.Locate(s.ErrAt, fault.Runtime.New("EXCEED_LIMIT_LENGTH", "A record cannot be read: %w.", problem))
 		case strict && s.Err != nil:
 			return k.window.Locate(s.ErrAt, fault.Runtime.New("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
-				`The file starts as JSON that runs over several lines, but here %w. Mend it, or set .option("multiLine", False) to take each line as a record.`, problem))
+				`The file starts as JSON that runs over several lines, but here %w. `+
+					`Mend it, set .option("allowComments", True) for a comment, or set .option("multiLine", False) to take each line as a record.`, problem))
 		case problem != nil:
 			if err := k.locate(start, k.malformed(cmp.Or(record, s.Since(start)), problem)); err != nil || record != "" {
 				return err
