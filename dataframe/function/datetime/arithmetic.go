@@ -178,7 +178,12 @@ func bindTimestampAdd(c *function.Call) (*function.Scalar, error) {
 		return function.BinaryErr(func(count, instant int64) (int64, error) {
 			months := decimal.Mul64(count, u.months)
 			micros, fits := decimal.Int64(decimal.Mul64(count, u.micros))
-			instant, ok := zone.Shift(instant, int32(months.Lo), int32(micros/calendar.Day), micros%calendar.Day)
+			// Days are those of the wall clock, but any number of hours is elapsed time.
+			var days int32
+			if u.micros >= calendar.Day {
+				days, micros = int32(micros/calendar.Day), 0
+			}
+			instant, ok := zone.Shift(instant, int32(months.Lo), days, micros)
 			return instant, inRange(ok && fits && months == vector.DecimalOf(int64(int32(months.Lo))), c.Name)
 		})
 	}), 1, 2), nil, types.Long, t)
