@@ -135,8 +135,9 @@ func (t *wordTable) probe(keys []uint64, hashes []uint32, ids []int32, insert bo
 				ids[row] = Absent
 				if insert {
 					ids[row], cells[at] = int32(t.len), cellOf(hash, t.len)
-					for _, word := range keys[row*stride:][:stride] {
-						t.keys = append(t.keys, word)
+					// A loop beats a call of memmove for so few words.
+					for i := range stride {
+						t.keys = append(t.keys, keys[row*stride+i])
 					}
 					t.len++
 				}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"tarn/dataframe/coerce"
+	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
@@ -12,7 +13,7 @@ import (
 func statistics() []function.Definition {
 	const pair = "y, x"
 	return []function.Definition{
-		define("corr", "expr1, expr2", "Pearson's correlation of the pairs.", ofPairs(correlation)),
+		define("corr", "expr1, expr2", "Pearson's correlation of the pairs.", bindCorrelation),
 		define("covar_pop", "expr1, expr2", "The population covariance of the pairs.", ofPairs(covariance(0))),
 		define("covar_samp", "expr1, expr2", "The sample covariance of the pairs.", ofPairs(covariance(1))),
 		define("kurtosis", "expr", "The excess kurtosis of the values.", ofMoments(kurtosis, true)),
@@ -138,7 +139,11 @@ func (s *comoments) merge(later *comoments) {
 }
 
 func ofPairs(value statistic[comoments]) binder {
-	return fixed(fold[comoments]{
+	return fixed(pairs(value), types.Double, types.Double, types.Double)
+}
+
+func pairs(value statistic[comoments]) fold[comoments] {
+	return fold[comoments]{
 		update: func(states []comoments, groups []int32, args []*vector.Vector, n int) {
 			a, b := numbersOf[float64](args[0]), numbersOf[float64](args[1])
 			for row := range n {
@@ -147,14 +152,29 @@ func ofPairs(value statistic[comoments]) binder {
 		},
 		merge:  (*comoments).merge,
 		finish: func(out *vector.Vector, s *comoments) error { return appendStatistic(out, s, s.n, value) },
-	}, types.Double, types.Double, types.Double)
+	}
+}
+
+func bindCorrelation(c *function.Call) (*function.Aggregate, error) {
+	f := pairs(correlation)
+	if finish := f.finish; c.Settings.ANSI {
+		f.finish = func(out *vector.Vector, s *comoments) error {
+			if s.n > 1 && s.aa*s.bb == 0 {
+				return fault.Arithmetic.New("DIVIDE_BY_ZERO", "`corr` has no value for a column that never varies. Set spark.sql.ansi.enabled to false to get NULL instead.")
+			}
+			return finish(out, s)
+		}
+	}
+	return fixed(f, types.Double, types.Double, types.Double)(c)
 }
 
 func covariance(lost float64) statistic[comoments] {
 	return func(s *comoments) (float64, bool) { return s.ab / (s.n - lost), s.n > lost }
 }
 
-func correlation(s *comoments) (float64, bool) { return s.ab / math.Sqrt(s.aa*s.bb), s.aa*s.bb != 0 }
+func correlation(s *comoments) (float64, bool) {
+	return s.ab / math.Sqrt(s.aa*s.bb), s.n > 1 && s.aa*s.bb != 0
+}
 
 func slope(s *comoments) (float64, bool) { return s.ab / s.bb, s.bb != 0 }
 

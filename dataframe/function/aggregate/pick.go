@@ -92,10 +92,10 @@ type extremeState[W int64 | float64] struct {
 // add keeps NaN as the greatest value, as Spark does.
 func (s *extremeState[W]) add(value W, greatest bool) {
 	if greatest {
-		if s.seen == 0 || !(value <= s.value) && s.value == s.value {
+		if s.seen == 0 || value > s.value || value != value {
 			s.value, s.seen = value, 1
 		}
-	} else if s.seen == 0 || !(value >= s.value) && value == value {
+	} else if s.seen == 0 || value < s.value || s.value != s.value {
 		s.value, s.seen = value, 1
 	}
 }

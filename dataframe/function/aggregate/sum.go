@@ -261,6 +261,9 @@ func (t total) overflow(result *types.Type) error {
 	if result.IsInterval() {
 		class = "INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION"
 	}
+	if t.average && result.Kind == types.KindDecimal {
+		class = "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION"
+	}
 	if t.average {
 		way = "try_avg"
 	}
