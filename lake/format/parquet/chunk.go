@@ -18,10 +18,10 @@ import (
 
 // workspace is scratch memory that the columns of a file use in turn.
 type workspace struct {
-	mem                       vector.Arena
-	entries                   [][]entry
-	rows, ids                 []int32
-	body, encoded, compressed []byte
+	mem                          vector.Arena
+	entries                      [][]entry
+	rows, zeros, fresh, freshIDs []int32
+	body, encoded, compressed    []byte
 }
 
 // chunk encodes one leaf column of one row group. It starts out with a
@@ -53,13 +53,16 @@ type chunk struct {
 
 // What remap holds in place of an index.
 const (
-	unseen  = -1
-	nullID  = -2
-	pending = -3
+	unseen = -1
+	nullID = -2
 )
 
-// maxDictionaryBytes is parquet-java's default.
-const maxDictionaryBytes = 1 << 20
+const (
+	// maxDictionaryBytes is parquet-java's default.
+	maxDictionaryBytes = 1 << 20
+	// maxDictionaryEntries keeps the table of short values within 4 MiB.
+	maxDictionaryEntries = 120_000
+)
 
 func newChunk(w *writer, l *layout, space *workspace) *chunk {
 	c := &chunk{layout: l, workspace: space, writer: w, dict: dictionary{entries: vector.Empty(l.typ)}}
@@ -78,9 +81,13 @@ func (c *chunk) buffered() int {
 	return len(c.pages) + len(c.plain) + 4*len(c.indexes) + len(c.definitions) + len(c.repetitions) + c.dict.size()
 }
 
-// grow returns s with n more, arbitrary, elements, and those elements.
+// grow returns s with n more, arbitrary, elements, and those elements. It
+// doubles, where append would copy a large slice five times over.
 func grow[T any](s []T, n int) (whole, added []T) {
-	whole = slices.Grow(s, n)[:len(s)+n]
+	if len(s)+n > cap(s) {
+		s = slices.Grow(s, max(n, cap(s)))
+	}
+	whole = s[:len(s)+n]
 	return whole, whole[len(s):]
 }
 
@@ -148,9 +155,8 @@ func (c *chunk) addIndexes(v *vector.Vector, levels []uint8) {
 	c.indexes, ids = grow(c.indexes, v.Len)
 	entries := v.Index
 	if v.IsConstant() {
-		c.ids = resize(c.ids, v.Len)
-		clear(c.ids)
-		entries = c.ids
+		c.zeros = resize(c.zeros, v.Len)
+		entries = c.zeros
 	}
 	remap, signs := c.remap, int32(0)
 	ids = ids[:len(entries)]
@@ -162,10 +168,11 @@ func (c *chunk) addIndexes(v *vector.Vector, levels []uint8) {
 	if signs >= 0 {
 		return
 	}
-	c.learnEntries(entries, ids)
+	if c.learnEntries(entries, ids); c.source.Nulls == nil {
+		return
+	}
 	present := 0
-	for row, entry := range entries {
-		id := remap[entry]
+	for row, id := range ids {
 		ids[present] = id
 		if id == nullID {
 			levels[row] = 0
@@ -176,27 +183,33 @@ func (c *chunk) addIndexes(v *vector.Vector, levels []uint8) {
 	c.indexes = c.indexes[:first+present]
 }
 
-// learnEntries fills in remap for these entries of source. It overwrites spare.
-func (c *chunk) learnEntries(entries, spare []int32) {
-	fresh := c.rows[:0]
-	for _, entry := range entries {
-		if c.remap[entry] != unseen {
+// learnEntries sets the ids that are unseen, and remap with them.
+func (c *chunk) learnEntries(entries, ids []int32) {
+	c.rows, c.fresh = c.rows[:0], c.fresh[:0]
+	for row, id := range ids {
+		if id != unseen {
 			continue
 		}
-		if c.remap[entry] = nullID; !c.source.IsNull(int(entry)) {
-			c.remap[entry] = pending
-			fresh = append(fresh, entry)
+		c.rows = append(c.rows, int32(row))
+		if entry := entries[row]; c.remap[entry] == unseen {
+			// nullID also marks an entry that is already among the fresh ones.
+			if c.remap[entry] = nullID; !c.source.IsNull(int(entry)) {
+				c.fresh = append(c.fresh, entry)
+			}
 		}
 	}
-	c.rows = fresh
-	c.dict.lookUp(spare[:len(fresh)], c.mem.Take(c.source, fresh))
-	for i, entry := range fresh {
-		c.remap[entry] = spare[i]
+	c.freshIDs = resize(c.freshIDs, len(c.fresh))
+	c.dict.lookUp(c.freshIDs, c.mem.Take(c.source, c.fresh))
+	for i, entry := range c.fresh {
+		c.remap[entry] = c.freshIDs[i]
+	}
+	for _, row := range c.rows {
+		ids[row] = c.remap[entries[row]]
 	}
 }
 
 func (c *chunk) endBatch() error {
-	overgrown := c.indexed && len(c.dict.entries.Data) > maxDictionaryBytes
+	overgrown := c.indexed && (len(c.dict.entries.Data) > maxDictionaryBytes || c.dict.entries.Len > maxDictionaryEntries)
 	if !overgrown && len(c.definitions) < pageValues && int64(len(c.plain)) < min(c.writer.pageBytes, batchBytes) {
 		return nil
 	}
@@ -309,7 +322,9 @@ func (c *chunk) appendPage(into []byte, header pq.PageHeader) (_ []byte, err err
 	header.CRC = int32(crc32.ChecksumIEEE(stored))
 	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
 	c.inflatedBytes += int64(len(encoded) + len(c.body))
-	return append(append(into, encoded...), stored...), err
+	into, page := grow(into, len(encoded)+len(stored))
+	copy(page[copy(page, encoded):], stored)
+	return into, err
 }
 
 // finish emits the chunk, which starts at offset in the file.

@@ -24,7 +24,7 @@ type slot struct {
 	next int32
 }
 
-const firstSlots = 64
+const firstSlots, cachedSlots = 64, 64 << 10
 
 func (d *dictionary) reset() {
 	d.entries.Truncate(0)
@@ -71,7 +71,8 @@ func (d *dictionary) add(at int, key uint64, v *vector.Vector, row int) int32 {
 	}
 	d.slots[at] = slot{key, int32(d.entries.Len)}
 	// A table at most a quarter full seldom needs a second, unpredictable, probe.
-	if 4*d.entries.Len > len(d.slots) {
+	// One that has outgrown the cache gains more from staying small.
+	if full := d.entries.Len; 2*full > len(d.slots) || 4*full > len(d.slots) && len(d.slots) < cachedSlots {
 		d.rehash()
 	}
 	return int32(d.entries.Len - 1)
