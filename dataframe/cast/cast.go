@@ -104,7 +104,7 @@ func (c conversion) widens() bool {
 	case to.Kind == types.KindString:
 		return !from.IsNested()
 	case from.IsNumeric() && to.Kind == types.KindDecimal:
-		return !coerce.MayGiveNull(from, to)
+		return !coerce.MayGiveNull(from, to) && to.Scale >= from.Scale
 	case from.IsNumeric() && to.IsNumeric():
 		return from.Kind != types.KindDecimal && from.Kind < to.Kind
 	case from.IsDatetime() && to.IsDatetime():

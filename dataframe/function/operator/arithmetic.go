@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"slices"
 
+	"tarn/dataframe/cast"
 	"tarn/dataframe/coerce"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
 )
 
 // operation is one call of an arithmetic operator.
@@ -38,11 +40,43 @@ func try(symbol string, bind operationBinder) function.Binder {
 	return arithmetic(symbol, func(o operation) (*function.Scalar, error) {
 		o.try = true
 		scalar, err := bind(o)
-		if err == nil {
-			scalar.Nullable, scalar.Text = true, o.Text()
+		if err != nil {
+			return nil, err
 		}
-		return scalar, err
+		scalar.Nullable, scalar.Text = true, o.Text()
+		for i, t := range o.Types() {
+			if t.Kind == types.KindString && o.Settings.ANSI {
+				if err := o.tryCast(scalar, i); err != nil {
+					return nil, err
+				}
+			}
+		}
+		return scalar, nil
 	})
+}
+
+// tryCast takes the cast of argument i over from the analyzer, whose cast would fail on bad text.
+func (o operation) tryCast(scalar *function.Scalar, i int) error {
+	convert, err := cast.Bind(o.Args[i].Type, scalar.ArgTypes[i], cast.Try, o.Settings)
+	if err != nil {
+		return err
+	}
+	operate := scalar.NewKernel
+	scalar.ArgTypes[i] = nil
+	scalar.NewKernel = func() function.Kernel {
+		first, second := function.Rearrange(convert.Body(), i).Kernel(convert.Type), operate()
+		var next function.Input
+		return func(in *function.Input) (_ *vector.Vector, err error) {
+			args := append(next.Args[:0], in.Args...)
+			if args[i], err = first(in); err != nil {
+				return nil, err
+			}
+			next = *in
+			next.Args = args
+			return second(&next)
+		}
+	}
+	return nil
 }
 
 // checked reports whether integers must not wrap.
