@@ -115,7 +115,9 @@ func (t *translator) schema(p *pb.Plan) types.Schema {
 		return nil
 	}
 	schema, err := t.keep(hint.Parameters[0].GetLiteral().GetString_(), query)
-	t.fail(err)
+	if !t.fail(err) {
+		t.peer.unclaim(hint.Input)
+	}
 	return schema
 }
 

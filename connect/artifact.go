@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,6 +29,39 @@ type artifact struct {
 	mu   sync.Mutex
 	data []byte
 	rows *table.Memory
+	// claims counts the DataFrames made of the artifact that are not bound.
+	claims int
+}
+
+// claim notes that one more DataFrame is made of an artifact, and reports whether it is there.
+func (p *peer) claim(name string, arrived *artifact) bool {
+	p.claiming.Lock()
+	defer p.claiming.Unlock()
+	if arrived != nil {
+		p.artifacts.add(name, arrived)
+	}
+	a, found := p.artifacts.get(name)
+	if found {
+		a.claims++
+	}
+	return found
+}
+
+// unclaim is for a DataFrame that has been bound. Its tree now holds its rows, and
+// frees them when it is released, so the session need not keep them for good.
+func (p *peer) unclaim(r *pb.Relation) {
+	if renamed := r.GetToDf(); renamed != nil {
+		r = renamed.Input
+	}
+	p.claiming.Lock()
+	defer p.claiming.Unlock()
+	for _, hash := range slices.Compact(slices.Sorted(slices.Values(r.GetChunkedCachedLocalRelation().GetDataHashes()))) {
+		if a, found := p.artifacts.get(cachePrefix + hash); found {
+			if a.claims--; a.claims == 0 {
+				p.artifacts.remove(cachePrefix + hash)
+			}
+		}
+	}
 }
 
 func (a *artifact) text() string {
@@ -80,7 +114,7 @@ func (s *service) AddArtifacts(stream pb.SparkConnectService_AddArtifactsServer)
 			}
 			current.data = append(current.data, chunk.GetData()...)
 			if current.missing--; current.missing == 0 {
-				p.artifacts.add(current.name, &artifact{data: current.data})
+				p.claim(current.name, &artifact{data: current.data})
 				response.Artifacts = append(response.Artifacts, &pb.AddArtifactsResponse_ArtifactSummary{Name: current.name, IsCrcSuccessful: true})
 			}
 			return nil
@@ -108,8 +142,7 @@ func (s *service) ArtifactStatus(_ context.Context, r *pb.ArtifactStatusesReques
 	}
 	statuses := map[string]*pb.ArtifactStatusesResponse_ArtifactStatus{}
 	for _, name := range r.Names {
-		_, found := p.artifacts.get(name)
-		statuses[name] = &pb.ArtifactStatusesResponse_ArtifactStatus{Exists: found}
+		statuses[name] = &pb.ArtifactStatusesResponse_ArtifactStatus{Exists: p.claim(name, nil)}
 	}
 	return &pb.ArtifactStatusesResponse{SessionId: p.id, ServerSideSessionId: p.serverID, Statuses: statuses}, nil
 }

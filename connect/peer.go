@@ -24,6 +24,8 @@ type peer struct {
 	frames     registry[*keptFrame]
 	artifacts  registry[*artifact]
 	executions registry[*execution]
+	// claiming guards the artifacts' claims.
+	claiming sync.Mutex
 	// levels are the storage levels that persist() asked for, by frame ID.
 	levels sync.Map
 }
@@ -114,9 +116,6 @@ func (s *service) CloneSession(_ context.Context, r *pb.CloneSessionRequest) (*p
 	clone := &peer{id: r.GetNewSessionId(), serverID: uuid.NewString(), session: p.session.Clone(), salt: p.salt}
 	if clone.id == "" {
 		clone.id = uuid.NewString()
-	}
-	for name, a := range p.artifacts.all {
-		clone.artifacts.add(name, a)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

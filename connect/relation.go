@@ -82,6 +82,8 @@ func (t *translator) untagged(r *pb.Relation) syntax.Query {
 	case *pb.Relation_UnresolvedTableValuedFunction:
 		f := k.UnresolvedTableValuedFunction
 		return &syntax.TableFunc{Call: syntax.Func(f.FunctionName, t.exprs(f.Arguments)...)}
+	case *pb.Relation_Parse:
+		return t.parse(k.Parse)
 	case *pb.Relation_Catalog:
 		return t.catalog(k.Catalog, r.GetCommon().GetPlanId())
 
@@ -142,6 +144,8 @@ func (t *translator) untagged(r *pb.Relation) syntax.Query {
 	case *pb.Relation_LateralJoin:
 		j := k.LateralJoin
 		return &syntax.Join{Kind: joinKind(j.JoinType), Left: t.relation(j.Left), Right: t.relation(j.Right), Condition: t.optional(j.JoinCondition), Lateral: true}
+	case *pb.Relation_AsOfJoin:
+		return t.asOfJoin(k.AsOfJoin)
 	case *pb.Relation_SetOp:
 		return t.setOp(k.SetOp)
 	case *pb.Relation_Aggregate:
@@ -206,6 +210,22 @@ func (t *translator) read(r *pb.Read) syntax.Query {
 		return t.source(t.action.ReadStream(t.ctx, source))
 	}
 	return t.source(t.action.Read(t.ctx, source))
+}
+
+// parse reads a frame of strings as if they were the records of a file.
+func (t *translator) parse(p *pb.Parse) syntax.Query {
+	source := session.Source{Format: "json", Options: table.NewOptions(p.Options)}
+	if p.Format == pb.Parse_PARSE_FORMAT_CSV {
+		source.Format = "csv"
+	}
+	if p.Schema != nil {
+		source.Schema = t.dataType(p.Schema).Fields
+	}
+	records, err := t.rows(t.relation(p.Input))
+	if t.fail(err) {
+		return nil
+	}
+	return t.source(t.action.Parse(t.ctx, records, source))
 }
 
 // sql runs a statement, or parses a query.
@@ -296,6 +316,23 @@ func joinKind(kind pb.Join_JoinType) plan.JoinKind {
 		return plan.Anti
 	}
 	return plan.Inner
+}
+
+func (t *translator) asOfJoin(j *pb.AsOfJoin) syntax.Query {
+	join := frame.AsOfJoin{
+		Left: t.relation(j.Left), Right: t.relation(j.Right), LeftKey: t.expr(j.LeftAsOf), RightKey: t.expr(j.RightAsOf),
+		Tolerance: t.optional(j.Tolerance), Exact: j.AllowExactMatches, Direction: j.Direction, Kind: j.JoinType,
+	}
+	if j.JoinExpr != nil {
+		join.Conditions = append(join.Conditions, t.expr(j.JoinExpr))
+	}
+	for _, name := range j.UsingColumns {
+		side := func(r *pb.Relation) syntax.Expr { return &syntax.Name{Parts: []string{name}, Frame: new(t.frameOf(r))} }
+		join.Conditions = append(join.Conditions, syntax.Func("=", side(j.Left), side(j.Right)))
+	}
+	query, err := join.Query()
+	t.fail(err)
+	return query
 }
 
 func (t *translator) setOp(s *pb.SetOperation) syntax.Query {

@@ -26,6 +26,8 @@ type Action struct {
 	inside []string
 	// sees, if set, says which temporary views exist for the view being analyzed.
 	sees func(*view) bool
+	// named, if set, gathers the tables and views that are looked up.
+	named *[]string
 }
 
 // Analyze resolves a query. The tree then keeps its meaning: each name in it

@@ -32,6 +32,8 @@ type keptRows struct {
 	query  *plan.Query
 	// paths are the places in the lake that the rows come from.
 	paths []store.Path
+	// names are the tables and views that a cached view's text was read against.
+	names []string
 	// filling is held by the one scan that runs the query. It is a channel so that a wait can be interrupted.
 	filling chan struct{}
 	// rows holds a box, so that a write can put an empty one in its place while a scan fills the old.
@@ -49,6 +51,9 @@ func (a *Action) keep(ctx context.Context, query syntax.Query) (*keptRows, error
 	}
 	kept := &keptRows{action: a, query: analyzed, filling: make(chan struct{}, 1)}
 	kept.reset()
+	if a.named != nil {
+		kept.names = slices.Clone(*a.named)
+	}
 	for _, t := range scanned(analyzed.Root) {
 		switch t := t.(type) {
 		case *lakeTable:
@@ -168,26 +173,60 @@ func (c *cache) clear() {
 
 // invalidate makes the frames that read a folder run again, as Spark does after it writes one.
 func (c *cache) invalidate(folder store.Path) {
+	c.dropIf(func(kept *keptRows, isTable bool) bool {
+		if !kept.reads(folder) {
+			return false
+		}
+		kept.reset()
+		return isTable
+	})
+}
+
+// forgetTable is for a stored table or view that was dropped or replaced.
+func (c *cache) forgetTable(entry *catalog.Table) {
+	c.markTable(entry, false)
+	c.dropIf(func(kept *keptRows, _ bool) bool {
+		return slices.Contains(kept.names, quotedName(entry)) || entry.Kind != catalog.View && kept.reads(entry.Location)
+	})
+}
+
+// forgetView is for a temporary view that was dropped or replaced.
+func (c *cache) forgetView(v *view) {
+	c.dropIf(func(kept *keptRows, _ bool) bool {
+		return kept == c.frames[v.frame.ID] || slices.Contains(kept.names, v.key())
+	})
+}
+
+// dropIf frees the frames that test picks. A table among them stays marked as cached.
+func (c *cache) dropIf(test func(kept *keptRows, isTable bool) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, kept := range c.frames {
-		if kept.reads(folder) {
-			kept.reset()
+	tableOf := map[int64]string{}
+	for name, frame := range c.tables {
+		if frame != nil {
+			tableOf[frame.ID] = name
 		}
 	}
-	for name, frame := range c.tables {
-		if frame != nil && c.frames[frame.ID] != nil && c.frames[frame.ID].reads(folder) {
-			delete(c.frames, frame.ID)
-			c.tables[name] = nil
+	for id, kept := range c.frames {
+		if name, isTable := tableOf[id]; test(kept, isTable) {
+			delete(c.frames, id)
+			if isTable {
+				c.tables[name] = nil
+			}
 		}
 	}
 }
 
-// forgetTable is for a table that was dropped or replaced.
-func (c *cache) forgetTable(entry *catalog.Table) {
-	c.markTable(entry, false)
-	if entry.Kind != catalog.View {
-		c.invalidate(entry.Location)
+// noting returns an action like a, which notes each name that it looks up.
+func (a *Action) noting() *Action {
+	inner := *a
+	inner.named = new([]string)
+	return &inner
+}
+
+func (a *Action) note(name string) {
+	if a.named != nil {
+		*a.named = append(*a.named, name)
 	}
 }
 
@@ -220,9 +259,13 @@ func (c *cache) table(ctx context.Context, a *Action, entry *catalog.Table) (syn
 	if frame != nil {
 		return frame, nil
 	}
+	if !cached {
+		return a.entryQuery(ctx, entry, nil)
+	}
+	a = a.noting()
 	query, err := a.entryQuery(ctx, entry, nil)
-	if err != nil || !cached {
-		return query, err
+	if err != nil {
+		return nil, err
 	}
 	frame = newFrame(query)
 	if err := a.Persist(ctx, frame); err != nil {
@@ -252,6 +295,7 @@ func (a *Action) CacheTable(ctx context.Context, name []string, cached bool) err
 		a.Unpersist(v.frame.ID)
 		return nil
 	}
+	a = a.noting()
 	query, err := a.temporaryView(ctx, v)
 	if err != nil {
 		return err

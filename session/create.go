@@ -176,6 +176,11 @@ func (a *Action) fillTable(ctx context.Context, entry, existing *catalog.Table, 
 			return err
 		}
 	}
+	if rows != nil && !inPlace {
+		if err := checkNotDelta(ctx, entry.Location, entry.Format); err != nil {
+			return err
+		}
+	}
 	if entry.Format == deltaFormat && rows == nil {
 		defer a.engine.cache.invalidate(entry.Location)
 		err = delta.Create(ctx, target)
@@ -188,12 +193,24 @@ func (a *Action) fillTable(ctx context.Context, entry, existing *catalog.Table, 
 	case err != nil || isPath(entry):
 		return err
 	case existing == nil:
-		return a.engine.catalog.CreateTable(ctx, entry)
+		err := a.engine.catalog.CreateTable(ctx, entry)
+		if target.Mode == format.Append && fault.ClassOf(err) == "TABLE_OR_VIEW_ALREADY_EXISTS" {
+			// Another writer made the table meanwhile. If the rows are in it, a retry would double them.
+			if other, _ := a.engine.catalog.Table(ctx, entry.Database, entry.Name); other != nil && other.Format == entry.Format && other.Location.SameAs(entry.Location) {
+				return nil
+			}
+		}
+		return err
 	}
 	if err := a.engine.catalog.ReplaceTable(ctx, entry); err != nil {
 		return err
 	}
 	a.engine.cache.forgetTable(existing)
+	_, below := entry.Location.Within(existing.Location)
+	_, above := existing.Location.Within(entry.Location)
+	if existing.Kind == catalog.Managed && !inPlace && !below && !above {
+		return existing.Location.DeleteAll(ctx)
+	}
 	for _, file := range stale {
 		err = errors.Join(err, file.Delete(ctx))
 	}
@@ -223,10 +240,13 @@ func (a *Action) fillFiles(ctx context.Context, entry *catalog.Table, rows *plan
 	}
 	if target.Mode == format.ErrorIfExists {
 		// A folder with no files in it is as good as none.
-		if files, err := filesIn(ctx, entry.Location); err == nil && len(files) == 0 {
+		exists, _ := entry.Location.Exists(ctx)
+		if files, err := filesIn(ctx, entry.Location); exists && err == nil && len(files) == 0 {
 			target.Mode = format.Append
 		}
 	}
+	// A table that is replaced keeps none of its partitions.
+	target.Options = merged(target.Options, table.Options{overwriteModeOption: "static"})
 	if rows == nil && target.Mode != format.Overwrite {
 		return entry.Location.MakeDir(ctx)
 	}

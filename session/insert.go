@@ -54,7 +54,7 @@ func (a *Action) insertRows(ctx context.Context, entry *catalog.Table, rows *pla
 	if err != nil {
 		return err
 	}
-	target := delta.Target{Folder: entry.Location, Schema: entry.Schema, PartitionBy: entry.PartitionBy, Mode: format.Append, Options: merged(entry.Options, s.Options)}
+	target := delta.Target{Folder: entry.Location, Schema: entry.Schema, PartitionBy: entry.PartitionBy, Mode: format.Append, Options: insertOptions(entry, s.Options)}
 	if rows == nil {
 		target.Operation = "TRUNCATE"
 	}
@@ -70,6 +70,18 @@ func (a *Action) insertRows(ctx context.Context, entry *catalog.Table, rows *pla
 		}
 	}
 	return a.write(ctx, entry.Format, rows, target)
+}
+
+// insertOptions returns the options of a write to a table. As in Spark, the table
+// decides how its files are laid out: a writer's own separator would garble them.
+func insertOptions(entry *catalog.Table, given table.Options) table.Options {
+	options := table.NewOptions(entry.Options)
+	for key, value := range given {
+		if entry.Format == deltaFormat || key == overwriteModeOption || key == "compression" || key == "maxrecordsperfile" {
+			options[key] = value
+		}
+	}
+	return options
 }
 
 // fixedPartition returns the values that PARTITION (a = 1) gives, by the columns' own names.

@@ -108,7 +108,7 @@ func (a *Action) ListColumns(ctx context.Context, name []string) (*table.Memory,
 	}
 	rows := newResult(optional("name"), optional("description"), optional("dataType"), flag("nullable"), flag("isPartition"), flag("isBucket"), flag("isCluster"))
 	for _, f := range entry.Schema {
-		rows.add(f.Name, orNull(f.Comment()), f.Type.String(), f.Nullable, slices.Contains(entry.PartitionBy, f.Name), false, false)
+		rows.add(f.Name, orNull(f.Comment()), f.Type.WithoutLengths().String(), f.Nullable, slices.Contains(entry.PartitionBy, f.Name), false, false)
 	}
 	return rows.table(), nil
 }

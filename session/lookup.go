@@ -28,6 +28,7 @@ func (a *Action) Table(ctx context.Context, name *syntax.Table) (syntax.Query, e
 		if err := refuseTimeTravel(options, name.Name); err != nil {
 			return nil, err
 		}
+		a.note(v.key())
 		query, err := a.temporaryView(ctx, v)
 		return &syntax.Aliased{Input: query, Name: name.Name}, err
 	}
@@ -35,6 +36,7 @@ func (a *Action) Table(ctx context.Context, name *syntax.Table) (syntax.Query, e
 	if err != nil {
 		return nil, err
 	}
+	a.note(quotedName(entry))
 	var query syntax.Query
 	switch {
 	case name.Streaming:

@@ -68,7 +68,10 @@ func (a *Action) resolvePaths(written []string, options table.Options) ([]store.
 func (a *Action) formatAt(ctx context.Context, given string, paths ...store.Path) (string, error) {
 	if given == "" {
 		for _, path := range paths {
-			if isDelta, err := delta.IsTable(ctx, path); isDelta || err != nil {
+			root := abovePartitions(path)
+			if isDelta, err := delta.IsTable(ctx, root); isDelta && root.Name != path.Name {
+				return "", fault.Analysis.New("DELTA_INVALID_FORMAT", "%s is part of the Delta table %s, and may hold rows that were deleted. Read the table, and filter it.", path, root)
+			} else if isDelta || err != nil {
 				return deltaFormat, err
 			}
 		}
@@ -82,6 +85,14 @@ func (a *Action) formatAt(ctx context.Context, given string, paths ...store.Path
 		return "", fault.Spark.New("DATA_SOURCE_NOT_FOUND", "Tarn has no format %q. It has %s.", name, strings.Join(names, ", "))
 	}
 	return name, nil
+}
+
+// abovePartitions returns the folder that a path's trailing partitions and patterns lie in.
+func abovePartitions(path store.Path) store.Path {
+	for strings.ContainsAny(path.Base(), "=*?[{") {
+		path = path.Parent()
+	}
+	return path
 }
 
 func (e *Engine) formatNames() []string {

@@ -62,18 +62,18 @@ func (vs *views) find(name string) *view {
 	return vs.byName[strings.ToLower(name)]
 }
 
-func (vs *views) put(v *view, replace bool) error {
+func (vs *views) put(v *view, replace bool) (replaced *view, err error) {
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
 	key := strings.ToLower(v.name)
 	if vs.byName[key] != nil && !replace {
-		return fault.Analysis.New("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", "The temporary view %s already exists. Choose another name, or replace it.", types.Quote(v.name))
+		return nil, fault.Analysis.New("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", "The temporary view %s already exists. Choose another name, or replace it.", types.Quote(v.name))
 	}
 	if vs.byName == nil {
 		vs.byName = map[string]*view{}
 	}
-	vs.byName[key] = v
-	return nil
+	replaced, vs.byName[key] = vs.byName[key], v
+	return replaced, nil
 }
 
 func (vs *views) remove(name string) *view {
@@ -131,14 +131,22 @@ func (a *Action) CreateTempView(ctx context.Context, name []string, query syntax
 	if v.frame, _ = query.(*syntax.Tagged); v.frame == nil {
 		v.frame = newFrame(query)
 	}
-	return a.session.viewsOf(global).put(v, replace)
+	return a.putView(v, replace)
+}
+
+func (a *Action) putView(v *view, replace bool) error {
+	old, err := a.session.viewsOf(v.database != "").put(v, replace)
+	if old != nil && old.frame.ID != v.frame.ID {
+		a.engine.cache.forgetView(old)
+	}
+	return err
 }
 
 // DropTempView drops a view and its cached rows. It reports whether there was one.
 func (a *Action) DropTempView(name string, global bool) bool {
 	v := a.session.viewsOf(global).remove(name)
 	if v != nil {
-		a.Unpersist(v.frame.ID)
+		a.engine.cache.forgetView(v)
 	}
 	return v != nil
 }
@@ -260,7 +268,7 @@ func (a *Action) createSQLView(ctx context.Context, s *syntax.CreateView, hasPar
 	if v.frame = newFrame(written.over(v.name, s.Query)); !hasParams {
 		v.written = written
 	}
-	return a.session.viewsOf(s.Global).put(v, s.Replace)
+	return a.putView(v, s.Replace)
 }
 
 func (a *Action) createStoredView(ctx context.Context, s *syntax.CreateView, hasParams bool) error {

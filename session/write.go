@@ -12,6 +12,7 @@ import (
 	"tarn/lake/catalog"
 	"tarn/lake/delta"
 	"tarn/lake/format"
+	"tarn/lake/store"
 )
 
 // Destination is what df.write was given.
@@ -45,15 +46,32 @@ func (a *Action) Save(ctx context.Context, query syntax.Query, to Destination) e
 	if location.IsZero() {
 		return fault.IllegalArgument.New("PATH_OPTION_NOT_SET_CORRECTLY", "save() needs a path. To write a table, call saveAsTable(name).")
 	}
-	if isDelta, err := delta.IsTable(ctx, location); err != nil {
-		return err
-	} else if isDelta && to.Format == "" {
-		name = deltaFormat
-	} else if isDelta && name != deltaFormat && (to.Mode == format.Append || to.Mode == format.Overwrite) {
-		// Appended files would never be read, and an overwrite would take the table's history.
-		return fault.Analysis.New("DELTA_INVALID_FORMAT", "%s is a Delta table, so it cannot be written as %s. Use format(\"delta\"), or another path.", location, name)
+	if to.Format == "" {
+		// Rows meant for a Delta table go through its log.
+		if isDelta, err := delta.IsTable(ctx, location); err != nil {
+			return err
+		} else if isDelta {
+			name = deltaFormat
+		}
+	}
+	if to.Mode == format.Append || to.Mode == format.Overwrite {
+		if err := checkNotDelta(ctx, location, name); err != nil {
+			return err
+		}
 	}
 	return a.write(ctx, name, rows, delta.Target{Folder: location, Mode: to.Mode, PartitionBy: to.PartitionBy, Options: to.Options})
+}
+
+// checkNotDelta keeps plain files out of a Delta table. Appended ones would never
+// be read, and an overwrite would take the table's history.
+func checkNotDelta(ctx context.Context, folder store.Path, formatName string) error {
+	if formatName == deltaFormat {
+		return nil
+	}
+	if isDelta, err := delta.IsTable(ctx, abovePartitions(folder)); !isDelta {
+		return err
+	}
+	return fault.Analysis.New("DELTA_INVALID_FORMAT", "%s belongs to a Delta table, so it cannot be written as %s. Use format(\"delta\"), or another path.", folder, formatName)
 }
 
 // write is the one way that a batch of rows reaches the lake. With no query, it
@@ -114,7 +132,7 @@ func (a *Action) SaveAsTable(ctx context.Context, query syntax.Query, name []str
 	return a.fillTable(ctx, entry, existing, rows, target)
 }
 
-// appendToFiles appends to an existing table, if it is the one that the writer described.
+// appendToFiles appends to a table of plain files, if it is the one that the writer described.
 func (a *Action) appendToFiles(ctx context.Context, existing, described *catalog.Table, rows *plan.Query, to Destination) error {
 	mismatch := func(what string, has any) error {
 		return fault.Analysis.New("INCOMPATIBLE_TABLE_DEFINITION", "The table %s has the %s %v, and the write names another. Leave it out, or overwrite the table.", quotedName(existing), what, has)
@@ -126,6 +144,8 @@ func (a *Action) appendToFiles(ctx context.Context, existing, described *catalog
 		return mismatch("location", existing.Location)
 	case to.PartitionBy != nil && !strings.EqualFold(types.Quote(to.PartitionBy...), types.Quote(existing.PartitionBy...)):
 		return mismatch("partition columns", existing.PartitionBy)
+	case len(rows.Schema) != len(existing.Schema):
+		return arityMismatch("INSERT_COLUMN_ARITY_MISMATCH", quotedName(existing), len(existing.Schema), len(rows.Schema))
 	}
 	return a.insertRows(ctx, existing, rows, &syntax.Insert{ByName: true, Options: to.Options})
 }

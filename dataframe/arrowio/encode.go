@@ -3,6 +3,8 @@ package arrowio
 import (
 	"bytes"
 	"math"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -58,6 +60,9 @@ func toData(t arrow.DataType, v *vector.Vector) (arrow.ArrayData, error) {
 	if t.ID() == arrow.NULL {
 		return array.NewData(t, v.Len, []*memory.Buffer{nil}, nil, v.Len, 0), nil
 	}
+	if t.ID() == arrow.STRING {
+		v = validText(v)
+	}
 	buffers, nulls := make([]*memory.Buffer, 1, 3), 0
 	if v.Nulls != nil {
 		var valid []byte
@@ -96,6 +101,22 @@ func toData(t arrow.DataType, v *vector.Vector) (arrow.ArrayData, error) {
 	}
 	children, err := toChildren(t, v, first, end)
 	return array.NewData(t, v.Len, buffers, children, nulls, 0), err
+}
+
+// validText returns strings as UTF-8, which Arrow demands and Spark does not.
+// Like Java, it puts U+FFFD for the bytes that are not.
+func validText(v *vector.Vector) *vector.Vector {
+	end := v.Offsets[v.Len]
+	splitsRune := func(offset int) bool { return offset < end && !utf8.RuneStart(v.Data[offset]) }
+	if utf8.Valid(v.Data[v.Offsets[0]:end]) && !slices.ContainsFunc(v.Offsets[:v.Len], splitsRune) {
+		return v
+	}
+	valid := vector.Empty(v.Type)
+	for i := range v.Len {
+		valid.AppendString(string([]rune(v.Str(i))))
+	}
+	valid.Nulls = v.Nulls
+	return valid
 }
 
 // toChildren converts rows first to end of v's children.

@@ -41,6 +41,11 @@ func positions(schema types.Schema, text string) ([]int, error) {
 			found = append(found, i)
 		}
 	}
+	if plain && len(found) > 1 {
+		if exact := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return schema[i].Name != name.Parts[len(name.Parts)-1] }); len(exact) == 1 {
+			found = exact
+		}
+	}
 	switch {
 	case plain && len(found) == 0:
 		return nil, fault.Analysis.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "There is no column %s. The nearest names are: %s.",

@@ -51,7 +51,7 @@ func nullIfNaN(t *types.Type, column syntax.Expr) syntax.Expr {
 func FillNA(input syntax.Query, names []string, values []*syntax.Literal) syntax.Query {
 	return rewriteColumns(input, names, func(name int, t *types.Type, column syntax.Expr) syntax.Expr {
 		if len(values) == 1 {
-			if name = 0; !suits(values[0], t) && (len(names) != 1 || !t.IsDatetime() || values[0].Value.Type.Kind != types.KindString) {
+			if name = 0; !suits(values[0], t) {
 				return nil
 			}
 		}
