@@ -23,7 +23,7 @@ func (p *parser) groupBy() *syntax.GroupBy {
 	}
 	g := &grouping{parser: p}
 	sets, plain := [][]int{nil}, true
-	for more := true; more; more = p.accept(",") {
+	for more := true; more && g.fits(len(sets)); more = p.accept(",") {
 		if g.atAnalytics() {
 			sets, plain = g.product(sets, g.analytics()), false
 			continue
@@ -126,6 +126,9 @@ func (g *grouping) product(left, right [][]int) [][]int {
 func (g *grouping) fits(sets int) bool {
 	if sets > maxGroupingSets {
 		g.refuse(fmt.Sprintf("more than %d grouping sets", maxGroupingSets))
+	}
+	if sets*len(g.keys) > maxGroupingSets*maxGroupingSets {
+		g.refuse(fmt.Sprintf("%d grouping sets over as many as %d keys", sets, len(g.keys)))
 	}
 	return g.err == nil
 }

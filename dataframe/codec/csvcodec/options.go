@@ -78,6 +78,9 @@ func NewOptions(raw table.Options, use calendar.Use, settings *types.Settings) (
 		escapeQuotes: r.Flag("escapeQuotes", true),
 	}
 	o.EscapeEscape = cmp.Or(character("charToEscapeQuoteEscaping", ""), o.Escape)
+	if o.Quote != "" && strings.Contains(o.Separator, o.Quote) {
+		r.Fail(table.BadOption("sep", o.Separator, "free of the quote character"))
+	}
 	switch o.strayQuotes {
 	case "STOP_AT_DELIMITER", "STOP_AT_CLOSING_QUOTE", "SKIP_VALUE", "RAISE_ERROR":
 	case "BACK_TO_DELIMITER":

@@ -1,8 +1,6 @@
 package csvcodec
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
@@ -36,11 +34,15 @@ type Tokenizer struct {
 // and returns where the record ends. Unless final, more text may follow, and
 // Split returns -1 if it must see more.
 func (t *Tokenizer) Split(text string, lineEnd int, final bool) (end int, err error) {
-	t.Fields, t.UsedAltEscape, t.Spanned = t.Fields[:0], false, false
-	if line := text[:lineEnd]; len(t.Separator) == 1 && !t.TrimLeading && !t.TrimTrailing && (t.Quote == "" || strings.IndexByte(line, t.Quote[0]) < 0) {
-		t.splitPlain(line)
+	t.UsedAltEscape, t.Spanned = false, false
+	if t.splitSimple(text[:lineEnd]) {
 		return lineEnd, t.checkLimits()
 	}
+	return t.splitAny(text, lineEnd, final)
+}
+
+func (t *Tokenizer) splitAny(text string, lineEnd int, final bool) (end int, err error) {
+	t.Fields = t.Fields[:0]
 	t.text, t.lineEnd, t.final, t.starved, t.err, t.scratch = text, lineEnd, final, false, nil, t.scratch[:0]
 	for at := 0; len(t.Fields) <= t.maxColumns; at += len(t.Separator) {
 		var field string
@@ -69,35 +71,6 @@ func (t *Tokenizer) Split(text string, lineEnd int, final bool) (end int, err er
 // startsWith is strings.HasPrefix, without a call for a prefix of one byte. Neither may be empty.
 func startsWith(text, prefix string) bool {
 	return text[0] == prefix[0] && (len(prefix) == 1 || strings.HasPrefix(text, prefix))
-}
-
-// splitPlain finds separators eight bytes at a time. Fields are too short for
-// a call of IndexByte each to pay.
-func (t *Tokenizer) splitPlain(line string) {
-	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	data := unsafe.Slice(unsafe.StringData(line), len(line))
-	fields, separator := t.Fields, t.Separator[0]
-	start, i := 0, 0
-	for ; i+8 <= len(data) && len(fields) <= t.maxColumns; i += 8 {
-		x := binary.LittleEndian.Uint64(data[i:]) ^ ones*uint64(separator)
-		for found := ^(x&lows + lows | x | lows); found != 0; found &= found - 1 {
-			end := i + bits.TrailingZeros64(found)/8
-			fields, start = append(fields, line[start:end]), end+1
-		}
-	}
-	for ; i < len(data) && len(fields) <= t.maxColumns; i++ {
-		if data[i] == separator {
-			fields, start = append(fields, line[start:i]), i+1
-		}
-	}
-	t.Fields = append(fields, line[start:])
-	if t.Null != "" {
-		for i, field := range t.Fields {
-			if field == "" {
-				t.Fields[i] = t.Null
-			}
-		}
-	}
 }
 
 func (t *Tokenizer) checkLimits() error {

@@ -71,6 +71,7 @@ func (l *layout) records(read func(*textfile.Window, table.Emit) error) textfile
 	if d := l.dialect; d.Quote != "" && (d.MultiLine || d.SpanLines) {
 		records.Skim = func(w *textfile.Window) error {
 			s := l.newScanner(w)
+			s.uncut = true
 			for w.SkipLinesWithout(d.Quote[0]); s.next(); w.SkipLinesWithout(d.Quote[0]) {
 				w.Consume(s.end)
 			}
@@ -85,7 +86,7 @@ type scanner struct {
 	csvcodec.Tokenizer
 	window *textfile.Window
 	width  int
-	// uncut leaves a record that has no quotes in one piece, for a caller that wants no fields.
+	// uncut leaves a record of one line in one piece, for a caller that wants no fields.
 	uncut bool
 
 	record string
@@ -115,7 +116,7 @@ func (s *scanner) next() bool {
 			w.Consume(lineEnd)
 			continue
 		}
-		if s.uncut && (s.Quote == "" || !strings.Contains(line, s.Quote)) {
+		if s.uncut && s.EndsRecord(line) {
 			s.end = lineEnd
 			return true
 		}
