@@ -29,6 +29,8 @@ func checkPlan(root plan.Node, mode OutputMode) (inputs []*Input, err error) {
 	return inputs, err
 }
 
+const deduplication = "dropDuplicates or distinct on a stream"
+
 func checkStep(node plan.Node, mode OutputMode) error {
 	// Above a complete aggregation, each batch has all of the rows.
 	wholeResult := mode == Complete && streamingAggregate(node) != nil
@@ -56,7 +58,7 @@ func checkStep(node plan.Node, mode OutputMode) error {
 	case *plan.Aggregate:
 		return checkAggregate(n, mode)
 	case *plan.Deduplicate:
-		return fault.NotSupported("dropDuplicates or distinct on a stream")
+		return fault.NotSupported(deduplication)
 	case *plan.Limit:
 		if wholeResult {
 			return nil
@@ -76,8 +78,8 @@ func checkAggregate(node *plan.Aggregate, mode OutputMode) error {
 		return fault.Analysis.New("", "Distinct aggregations are not supported on a streaming DataFrame. Use approx_count_distinct.")
 	case watermarked && mode != Complete: // Complete mode drops nothing, whatever the watermark.
 		return fault.NotSupported("aggregation of a stream with a watermark, except in complete mode")
-	case mode == Append && len(node.Calls) == 0:
-		return fault.NotSupported("distinct on a stream")
+	case mode != Complete && len(node.Calls) == 0:
+		return fault.NotSupported(deduplication)
 	case mode == Append:
 		return fault.Analysis.New("STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION",
 			"The output mode append cannot take an aggregation of a stream with no watermark, whose rows never stop changing. Use complete or update.")

@@ -134,7 +134,7 @@ func TestRefusedPlans(t *testing.T) {
 		{streaming.Update, "select n from s", "DELTA_UNSUPPORTED_OUTPUT_MODE", ""},
 		{streaming.Append, "select n from s limit 1", lacking, "limit"},
 		{streaming.Append, "select n from s order by n", "", "Sorting"},
-		{streaming.Append, "select distinct n from s", lacking, "distinct"},
+		{streaming.Update, "select distinct n from s", lacking, "distinct"},
 		{streaming.Append, "select a.n from s a join s b using (k)", lacking, "two streams"},
 		{streaming.Append, "select n from range(3) left join s on id = n", "", "static side"},
 		{streaming.Append, "select n from s union all select 1", "", "union"},

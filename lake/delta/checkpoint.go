@@ -25,6 +25,8 @@ type checkpointHint struct {
 	Size          int   `json:"size"`
 	SizeInBytes   int   `json:"sizeInBytes"`
 	NumOfAddFiles int   `json:"numOfAddFiles"`
+	// Schema saves Spark a read of the checkpoint's footer.
+	Schema json.RawMessage `json:"checkpointSchema"`
 }
 
 func (l *Log) hintFile() store.Path { return l.dir.Join("_last_checkpoint") }
@@ -117,7 +119,8 @@ func (s *Snapshot) checkpoint(ctx context.Context) error {
 			actions = append(actions, action{Remove: tombstone})
 		}
 	}
-	data, err := encodeActionRows(actions)
+	rows := newCodec(reflect.TypeFor[action](), false)
+	data, err := encodeActionRows(rows, actions)
 	if err != nil {
 		return err
 	}
@@ -127,15 +130,14 @@ func (s *Snapshot) checkpoint(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	hint, err := json.Marshal(checkpointHint{s.Version, len(actions), len(data), len(live)})
+	hint, err := json.Marshal(checkpointHint{s.Version, len(actions), len(data), len(live), json.RawMessage(jsonOf(rows.dataType))})
 	if err != nil {
 		return err
 	}
 	return s.log.hintFile().Replace(ctx, hint)
 }
 
-func encodeActionRows(actions []action) ([]byte, error) {
-	rows := newCodec(reflect.TypeFor[action](), false)
+func encodeActionRows(rows *codec, actions []action) ([]byte, error) {
 	writer, err := parquet.Format{}.NewWriter(rows.dataType.Fields, nil, &types.Settings{Zone: time.UTC})
 	if err != nil {
 		return nil, err
