@@ -189,6 +189,19 @@ func (b *binder) aggregateCall(d *function.Definition, e *syntax.Call) (call pla
 	if err != nil {
 		return call, "", err
 	}
+	if e.Distinct {
+		// The keys are the last arguments. One that is no other argument would make equal values distinct.
+		given := len(p.args) - len(e.WithinGroup)
+		for _, key := range p.args[given:] {
+			if !slices.ContainsFunc(p.args[:given], func(arg value) bool { return plan.Equal(arg.expr, key.expr) }) {
+				class := "MISMATCH_WITH_DISTINCT_INPUT"
+				if d.Names[0] != "listagg" {
+					class = "DISTINCT_UNSUPPORTED"
+				}
+				return call, "", fault.Analysis.New("INVALID_WITHIN_GROUP_EXPRESSION."+class, "With DISTINCT, %s can be ordered only by its own argument, not by %q.", e.Name, key.text)
+			}
+		}
+	}
 	if call.Func, err = d.Aggregate(p.call); err != nil {
 		return call, "", err
 	}

@@ -35,7 +35,7 @@ func timeWindow(b *binder, _, _ string, args []value) (value, error) {
 			"A window needs |start| < slide <= duration, and at most %d slides to a duration.", maxOverlap)
 	}
 	window := newAttr(types.Field{Name: "window", Type: types.Struct(
-		types.Field{Name: "start", Type: time.Type(), Nullable: true}, types.Field{Name: "end", Type: time.Type(), Nullable: true})})
+		types.Field{Name: "start", Type: time.Type(), Nullable: true}, types.Field{Name: "end", Type: time.Type(), Nullable: true}), Nullable: slide < duration})
 	node := &plan.Generate{
 		Input:   b.input.node,
 		Func:    windowGenerator(window.field(), duration, slide, offset),

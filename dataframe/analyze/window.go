@@ -200,6 +200,10 @@ func (b *binder) frame(call *plan.WindowCall, spec *syntax.WindowSpec, order []v
 			if texts[i] = offset.text + " FOLLOWING"; written.Preceding {
 				texts[i] = offset.text + " PRECEDING"
 			}
+			if frame.Range && written.Preceding && len(order) == 1 && !offset.Type().Equal(order[0].Type()) && order[0].Type().IsNumeric() {
+				// Spark's cast of the offset hides the minus sign that it prints as PRECEDING.
+				texts[i] = "(- " + offset.text + ") FOLLOWING"
+			}
 			if frame.Range {
 				bound.Value, err = b.rangeBound(offset, written.Preceding, order, keys)
 			} else {
