@@ -61,6 +61,9 @@ type stamp struct {
 }
 
 func parseStamp(text string) (t stamp, ok bool) {
+	if t, ok = usualStamp(text); ok {
+		return t, true
+	}
 	s := scanner{text: Trim(text)}
 	t.timeOnly = text != "" && text[0] == 'T' && s.take('T') || len(s.text) > 2 && (s.text[1] == ':' || s.text[2] == ':')
 	if !t.timeOnly {
@@ -82,6 +85,9 @@ func ParseTimestamp(text string, zone *Zone) (int64, bool) {
 	t, ok := parseStamp(text)
 	if !ok {
 		return 0, false
+	}
+	if t.zone == "Z" && !t.timeOnly {
+		return Combine(t.date, t.timeOfDay)
 	}
 	if t.zone != "" {
 		if zone = zone.Named(t.zone); zone == nil {

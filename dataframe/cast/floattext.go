@@ -24,6 +24,11 @@ func AppendFloat(dst []byte, f float64, bitSize int) []byte {
 	case f < 1e7 && f == math.Trunc(f):
 		return append(strconv.AppendInt(dst, int64(f), 10), ".0"...)
 	case f >= 1e-3 && f < 1e7:
+		// Most doubles in tables are amounts, which need no search for the shortest digits.
+		if cents := uint32(f*100 + 0.5); float64(cents)/100 == f && bitSize == 64 {
+			dst = append(strconv.AppendUint(dst, uint64(cents/100), 10), '.', '0'+byte(cents/10%10), '0'+byte(cents%10))
+			return bytes.TrimSuffix(dst, []byte("0"))
+		}
 		return strconv.AppendFloat(dst, f, 'f', -1, bitSize)
 	}
 	var buffer [32]byte

@@ -21,7 +21,7 @@ func (o *Options) NewFormatter(t *types.Type) Formatter {
 		return func(dst []byte, v *vector.Vector, row int) []byte { return strconv.AppendInt(dst, v.Int(row), 10) }
 	case t.Kind == types.KindDouble:
 		return func(dst []byte, v *vector.Vector, row int) []byte {
-			return AppendDouble(dst, vector.Values[float64](v)[row])
+			return cast.AppendFloat(dst, vector.Values[float64](v)[row], 64)
 		}
 	case t.Kind == types.KindDate && o.Date != nil:
 		return func(dst []byte, v *vector.Vector, row int) []byte {
@@ -51,20 +51,6 @@ func (o *Options) NewFormatter(t *types.Type) Formatter {
 		return func(dst []byte, v *vector.Vector, row int) []byte { return cast.AppendShown(dst, v, row, zone) }
 	}
 	return func(dst []byte, v *vector.Vector, row int) []byte { return cast.AppendText(dst, v, row, zone) }
-}
-
-// AppendDouble writes f as a cast does. Most doubles in tables are amounts of
-// two decimals, which need no search for the shortest digits.
-func AppendDouble(dst []byte, f float64) []byte {
-	cents := uint32(f*100 + 0.5)
-	if isAmount := f > 0 && f < 1e7 && float64(cents)/100 == f; !isAmount {
-		return cast.AppendFloat(dst, f, 64)
-	}
-	dst = append(strconv.AppendUint(dst, uint64(cents/100), 10), '.', digit(cents/10), digit(cents))
-	if cents%10 == 0 {
-		return dst[:len(dst)-1]
-	}
-	return dst
 }
 
 // isoClock writes yyyy-MM-dd'T'HH:mm:ss.SSS. Rows that are near in a file tend

@@ -54,21 +54,9 @@ func (o *Options) NewParser(t *types.Type) Parser {
 		return patterned(o, o.Date, zone, (*calendar.Pattern).ParseDate, calendar.ParseDate)
 	case types.KindTimestamp:
 		return patterned(o, o.Timestamp, zone, (*calendar.Pattern).ParseTimestamp,
-			func(text string) (int64, bool) {
-				local, rest, ok := parseISO(text)
-				switch {
-				case ok && rest == "":
-					return zone.Instant(local), true
-				case ok && rest == "Z":
-					return local, true
-				}
-				return calendar.ParseTimestamp(text, zone)
-			})
+			func(text string) (int64, bool) { return calendar.ParseTimestamp(text, zone) })
 	case types.KindTimestampNTZ:
 		return patterned(o, o.TimestampNTZ, zone, (*calendar.Pattern).ParseLocal, func(text string) (int64, bool) {
-			if local, rest, ok := parseISO(text); ok && rest == "" {
-				return local, true
-			}
 			local, ok := calendar.ParseLocal(text, zone)
 			return local, ok && !calendar.HasZone(text)
 		})
@@ -97,27 +85,6 @@ func patterned[T int32 | int64](o *Options, pattern *calendar.Pattern, zone *cal
 		}
 		return err
 	}
-}
-
-// parseISO reads a leading yyyy-MM-dd HH:mm:ss[.SSS], the form that nearly all
-// files use, at fixed positions. Other forms take the general path.
-func parseISO(text string) (local int64, rest string, ok bool) {
-	if len(text) < 19 || text[4] != '-' || text[7] != '-' || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
-		return 0, "", false
-	}
-	var highest byte
-	pair := func(at int) int32 {
-		tens, ones := text[at]-'0', text[at+1]-'0'
-		highest = max(highest, tens, ones)
-		return int32(tens)*10 + int32(ones)
-	}
-	date, ok := calendar.MakeDate(pair(0)*100+pair(2), pair(5), pair(8))
-	hour, minute, second, millis := pair(11), pair(14), pair(17), int32(0)
-	if rest = text[19:]; len(rest) >= 4 && rest[0] == '.' {
-		millis, rest = pair(20)*10+pair(21)%10, rest[4:]
-	}
-	local = int64(date)*calendar.Day + int64(((hour*60+minute)*60+second)*1000+millis)*1000
-	return local, rest, ok && highest <= 9 && hour < 24 && minute < 60 && second < 60
 }
 
 // ParseBool reads true or false, in any case.

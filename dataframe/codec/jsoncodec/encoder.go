@@ -177,11 +177,8 @@ func (o *Options) structFormatter(t *types.Type, margin string) codec.Formatter 
 
 // appendFloat quotes NaN and the infinities, which JSON has no numbers for.
 func appendFloat(dst []byte, f float64, bits int) []byte {
-	switch {
-	case f-f != 0:
+	if f-f != 0 {
 		return append(cast.AppendFloat(append(dst, '"'), f, bits), '"')
-	case bits == 64:
-		return codec.AppendDouble(dst, f)
 	}
 	return cast.AppendFloat(dst, f, bits)
 }
