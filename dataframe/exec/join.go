@@ -2,9 +2,11 @@ package exec
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"tarn/dataframe/exec/eval"
+	"tarn/dataframe/keytable"
 	"tarn/dataframe/plan"
 	"tarn/dataframe/table"
 	"tarn/dataframe/vector"
@@ -20,9 +22,10 @@ type joinSide struct {
 	outer bool
 }
 
-func (s *joinSide) keysOf(b *vector.Batch) *vector.Batch {
+// keysOf returns keys start to end of one of the side's batches.
+func (s *joinSide) keysOf(b *vector.Batch, start, end int) *vector.Batch {
 	keys := &vector.Batch{Len: b.Len}
-	for _, place := range s.keys {
+	for _, place := range s.keys[start:end] {
 		keys.Columns = append(keys.Columns, b.Columns[place])
 	}
 	return keys
@@ -39,6 +42,8 @@ type joinColumn struct {
 type hashJoin struct {
 	*plan.Join
 	build, probe joinSide
+	// on is Keys, and then any equalities of Unknown.
+	on []plan.JoinKey
 	// output leaves out the mark. tested is the columns that Condition and Unknown read.
 	output, tested []joinColumn
 	testedColumns  []*plan.Column
@@ -46,14 +51,24 @@ type hashJoin struct {
 	// rows ends in a row of NULLs, to pair with a probe row that has no match.
 	rows    *vector.Batch
 	nullRow int32
-	numbers *joinIndex
-	// The rows that have key k are members[bounds[k]:bounds[k+1]].
-	bounds, members []int32
-	// unique is set if every key has exactly one row, which is then members[k].
-	unique bool
+	matches *buckets
+	// nulls is set if on is longer than Keys.
+	nulls *nullPasses
 	// verdicts is set if build rows come out by whether they matched.
 	verdicts []atomic.Uint32
 }
+
+// buckets lists some build rows by the first few keys.
+type buckets struct {
+	keys int
+	// numbers is nil if there are no keys.
+	numbers *joinIndex
+	// The rows that have key k are members[bounds[k]:bounds[k+1]].
+	bounds, members []int32
+}
+
+// unique reports whether every key has exactly one row, which is then members[k].
+func (b *buckets) unique() bool { return len(b.members) == len(b.bounds)-1 }
 
 // The bits of a row's verdict.
 const (
@@ -94,7 +109,12 @@ func (q *query) join(ctx context.Context, n *plan.Join, used plan.ColumnSet) (*f
 }
 
 func newHashJoin(n *plan.Join, used plan.ColumnSet) (*hashJoin, []*plan.Column) {
-	j := &hashJoin{Join: n}
+	compared := comparedBy(n)
+	if compared != nil {
+		rightHeld := *n
+		rightHeld.BuildLeft, n = false, &rightHeld
+	}
+	j := &hashJoin{Join: n, on: slices.Concat(n.Keys, compared)}
 	tested := columnsIn(n.Condition, n.Unknown)
 	left, right := &j.probe, &j.build
 	if n.BuildLeft {
@@ -118,7 +138,7 @@ func newHashJoin(n *plan.Join, used plan.ColumnSet) (*hashJoin, []*plan.Column) 
 			}
 		}
 	}
-	for _, key := range n.Keys {
+	for _, key := range j.on {
 		left.keys, right.keys = append(left.keys, left.place(key.Left)), append(right.keys, right.place(key.Right))
 	}
 	if n.Kind == plan.Mark {
@@ -132,25 +152,37 @@ func (j *hashJoin) givesPairs() bool {
 	return j.Kind != plan.Semi && j.Kind != plan.Anti && j.Kind != plan.Mark
 }
 
-// index lists the build rows by key. A row that has a NULL key that can match nothing is in no list.
-func (j *hashJoin) index(ctx context.Context, workers int, memory *account) error {
+func (j *hashJoin) index(ctx context.Context, workers int, memory *account) (err error) {
 	j.nullRow = int32(j.rows.Len - 1)
-	ids, count := make([]int32, j.nullRow), 1
-	if len(j.Keys) > 0 {
-		var err error
-		if j.numbers, err = buildIndex(ctx, workers, j.Keys, j.build.keysOf(j.rows), ids, memory); err != nil {
-			return err
-		}
-		count = j.numbers.len()
+	if j.matches, err = j.bucket(ctx, workers, len(j.on), eval.Sequence(nil, 0, int(j.nullRow)), memory); err != nil {
+		return err
 	}
-	j.members = make([]int32, len(ids))
-	j.bounds = bucketRows(ids, count, j.members)
-	j.members = j.members[:j.bounds[count]]
-	j.unique = len(j.members) == count
+	if len(j.on) > len(j.Keys) {
+		return j.indexNulls(ctx, workers, memory)
+	}
 	if j.build.outer || j.BuildLeft && !j.givesPairs() {
-		j.verdicts = make([]atomic.Uint32, len(ids))
+		j.verdicts = make([]atomic.Uint32, j.nullRow)
 	}
-	return memory.grow(4 * (len(ids) + len(j.bounds) + len(j.verdicts)))
+	return memory.grow(4 * len(j.verdicts))
+}
+
+// bucket lists rows, which it overwrites, by the first few keys. It leaves out a row that has a NULL that can match nothing.
+func (j *hashJoin) bucket(ctx context.Context, workers, keys int, rows []int32, memory *account) (_ *buckets, err error) {
+	if keys == 0 {
+		return &buckets{bounds: []int32{0, int32(len(rows))}, members: rows}, memory.grow(4 * len(rows))
+	}
+	values := j.build.keysOf(j.rows, 0, keys)
+	for i, key := range values.Columns {
+		if nulls := key.NullRows(nil); nulls != nil && !j.on[i].NullSafe {
+			rows = slices.DeleteFunc(rows, func(row int32) bool { return nulls[row] })
+		}
+	}
+	b, ids := &buckets{keys: keys, members: rows}, repeatedRow(nil, int(j.nullRow), keytable.Absent)
+	if b.numbers, err = buildIndex(ctx, workers, values, rows, ids, memory); err != nil {
+		return nil, err
+	}
+	b.bounds = bucketRows(ids, b.numbers.len(), b.members)
+	return b, memory.grow(4 * (len(b.members) + len(b.bounds)))
 }
 
 // emitBuildRows gives the build rows that come out by their verdict, once all probing is done.

@@ -12,20 +12,22 @@ import (
 )
 
 func TestJoin(t *testing.T) {
-	eachTrial(t, 400, func(t *trial) {
+	eachTrial(t, 700, func(t *trial) {
 		keys := t.someKeyTypes(0, 2)
 		columnTypes := append([]*types.Type{types.Int, types.Int}, keys...)
 		left, leftRows := t.table(oneOf(t, 0, 1, 20, 90), columnTypes...)
 		right, rightRows := t.table(oneOf(t, 0, 1, 8, 70), columnTypes...)
-		j := &plan.Join{Kind: plan.JoinKind(t.IntN(int(plan.Mark) + 1)), Left: left, Right: right, BuildLeft: t.IntN(2) == 0}
+		j := &plan.Join{Kind: min(plan.JoinKind(t.IntN(int(plan.Mark)+5)), plan.Mark), Left: left, Right: right, BuildLeft: t.IntN(2) == 0}
 		for i := range keys {
 			j.Keys = append(j.Keys, plan.JoinKey{Left: left.Columns[3+i], Right: right.Columns[3+i], NullSafe: t.IntN(3) == 0})
 		}
 		if t.IntN(2) == 0 {
 			j.Condition = t.call("<", left.Columns[1], right.Columns[1])
 		}
-		if j.Mark = (&plan.Column{DataType: types.Boolean}); j.Kind == plan.Mark && t.IntN(2) == 0 {
-			j.Unknown = t.call("=", left.Columns[2], right.Columns[2])
+		if j.Mark = (&plan.Column{DataType: types.Boolean}); j.Kind == plan.Mark {
+			// Two columns compared the wrong way round are not taken for keys.
+			one, two := t.call("=", left.Columns[2], right.Columns[2]), t.call("=", left.Columns[1], right.Columns[1])
+			j.Unknown = oneOf(t, nil, one, one, plan.And(one, two), t.call("=", right.Columns[2], left.Columns[2]))
 		}
 		want, tooMany := nestedLoops(j, leftRows, rightRows)
 		switch {
@@ -63,11 +65,19 @@ func nestedLoops(j *plan.Join, left, right []row) (out []row, tooMany bool) {
 		var pairs []row
 		unknown := false
 		for i, r := range right {
+			null, unequal := false, false
+			for term := range plan.Conjuncts(j.Unknown) {
+				if a, b := l[2-term], r[2-term]; a.IsNull(0) || b.IsNull(0) {
+					null = true
+				} else if compare(a, b) != 0 {
+					unequal = true
+				}
+			}
 			switch {
-			case !pairMatches(j, l, r):
-			case j.Unknown != nil && (l[2].IsNull(0) || r[2].IsNull(0)):
+			case unequal || !pairMatches(j, l, r):
+			case null:
 				unknown = true
-			case j.Unknown == nil || compare(l[2], r[2]) == 0:
+			default:
 				pairs, used[i] = append(pairs, slices.Concat(l, r)), true
 			}
 		}
@@ -112,6 +122,24 @@ func TestJoinKeysPruneTheProbeScan(t *testing.T) {
 				t.Errorf("kind %d keeps %v, want %v", kind, got, want)
 			}
 		}
+	})
+}
+
+// Comparing every pair would take hours.
+func TestNotInIsNotQuadratic(t *testing.T) {
+	const rows = 500_000
+	eachTrial(t, 1, func(t *trial) {
+		values := vector.Empty(types.Long)
+		for i := range int64(rows) {
+			if values.AppendInt(i); i%2 == 1 {
+				values.SetNull(int(i))
+			}
+		}
+		b := vector.BatchOf(values)
+		source := &table.Memory{Batches: []*vector.Batch{b}}
+		left, right := scanOver(source, b), scanOver(source, b)
+		j := &plan.Join{Kind: plan.Mark, Left: left, Right: right, Mark: &plan.Column{DataType: types.Boolean}, Unknown: t.call("=", left.Columns[0], right.Columns[0])}
+		t.expect(&plan.Aggregate{Input: j, Calls: []plan.AggregateCall{t.aggregate("count", j.Mark)}}, []row{{long(rows / 2)}})
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"tarn/dataframe/exec/eval"
 	"tarn/dataframe/keytable"
-	"tarn/dataframe/plan"
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
 )
@@ -26,20 +25,9 @@ type joinIndex struct {
 	firsts []int32
 }
 
-// buildIndex sets the number of each row's key. A row that has a NULL that can match nothing gets Absent.
-func buildIndex(ctx context.Context, workers int, on []plan.JoinKey, keys *vector.Batch, ids []int32, memory *account) (*joinIndex, error) {
-	rows, keyTypes := eval.Sequence(nil, 0, len(ids)), typesOfVectors(keys.Columns)
-	for i, key := range keys.Columns {
-		if on[i].NullSafe || !key.MayHaveNulls() {
-			continue
-		}
-		rows = slices.DeleteFunc(rows, func(row int32) bool {
-			if key.IsNull(int(row)) {
-				ids[row] = keytable.Absent
-			}
-			return ids[row] == keytable.Absent
-		})
-	}
+// buildIndex sets the number of the key of each of these rows.
+func buildIndex(ctx context.Context, workers int, keys *vector.Batch, rows, ids []int32, memory *account) (*joinIndex, error) {
+	keyTypes := typesOfVectors(keys.Columns)
 	fill := func(t *keytable.Table, rows []int32, charged *int) error {
 		var mem vector.Arena
 		for piece := range slices.Chunk(rows, 2*vector.BatchSize) {

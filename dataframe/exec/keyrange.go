@@ -15,10 +15,10 @@ const mostRangedRows = 1 << 18
 func (j *hashJoin) prunedProbe() plan.Node {
 	node := j.probe.node
 	unmatchedComeOut := j.probe.outer || !j.BuildLeft && (j.Kind == plan.Anti || j.Kind == plan.Mark)
-	if unmatchedComeOut || len(j.members) > mostRangedRows {
+	if unmatchedComeOut || len(j.matches.members) > mostRangedRows {
 		return node
 	}
-	if len(j.members) == 0 {
+	if len(j.matches.members) == 0 {
 		return withCondition(node, plan.Bool(false))
 	}
 	for i, key := range j.Keys {
@@ -27,7 +27,7 @@ func (j *hashJoin) prunedProbe() plan.Node {
 			continue
 		}
 		compare := func(a, b int32) int { return vector.Compare(values, int(a), values, int(b)) }
-		low, high := slices.MinFunc(j.members, compare), slices.MaxFunc(j.members, compare)
+		low, high := slices.MinFunc(j.matches.members, compare), slices.MaxFunc(j.matches.members, compare)
 		node = withCondition(node, prune.Between(j.probe.exprs[j.probe.keys[i]], values.Row(int(low)), values.Row(int(high))))
 	}
 	return node

@@ -19,9 +19,9 @@ const sharedRows = 1 << 16
 // prober is one worker's side of a hashJoin.
 type prober struct {
 	*hashJoin
-	ctx  context.Context
-	emit table.Emit
-	find func(keys *vector.Batch) []int32
+	ctx     context.Context
+	emit    table.Emit
+	finders map[*buckets]func(keys *vector.Batch) []int32
 	// tests is Condition, then Unknown. It is nil if the join has neither.
 	tests *eval.Program
 	mem   vector.Arena
@@ -37,10 +37,7 @@ type prober struct {
 }
 
 func (j *hashJoin) newProber(ctx context.Context, emit table.Emit) *prober {
-	p := &prober{hashJoin: j, ctx: ctx, emit: emit}
-	if j.numbers != nil {
-		p.find = j.numbers.newFinder()
-	}
+	p := &prober{hashJoin: j, ctx: ctx, emit: emit, finders: map[*buckets]func(*vector.Batch) []int32{}}
 	if j.Condition != nil || j.Unknown != nil {
 		tests := []plan.Expr{plan.Bool(true)}
 		if j.Condition != nil {
@@ -59,20 +56,17 @@ func (p *prober) push(b *vector.Batch) error {
 	p.batch, p.settled = b, 0
 	p.verdicts = slices.Grow(p.verdicts[:0], b.Len)[:b.Len]
 	clear(p.verdicts)
-	var ids []int32
-	if p.find == nil {
-		ids = make([]int32, b.Len)
-	} else {
-		ids = p.find(p.probe.keysOf(b))
-	}
 	var err error
-	switch {
-	case p.tests == nil && !p.givesPairs():
-		p.settleByKey(ids)
-	case p.unique:
+	switch ids := p.find(p.matches); {
+	case !p.givesPairs() && p.Condition == nil && (p.Unknown == nil || p.nulls != nil):
+		p.settleByKey(p.matches, ids, matched)
+	case p.matches.unique():
 		err = p.pairOnce(ids)
 	default:
-		err = p.pairAll(ids)
+		err = p.pairAll(p.matches, ids, matched)
+	}
+	if err == nil && p.nulls != nil {
+		err = p.findUndecided()
 	}
 	if err != nil || p.givesPairs() || p.BuildLeft {
 		return err
@@ -81,16 +75,27 @@ func (p *prober) push(b *vector.Batch) error {
 	return p.emitPairs(rows, nil, mark)
 }
 
-// settleByKey gives verdicts where equal keys are all that a match takes.
-func (p *prober) settleByKey(ids []int32) {
+// find returns the number of each probe row's key among b's, or Absent.
+func (p *prober) find(b *buckets) []int32 {
+	if b.numbers == nil {
+		return make([]int32, p.batch.Len)
+	}
+	if p.finders[b] == nil {
+		p.finders[b] = b.numbers.newFinder()
+	}
+	return p.finders[b](p.probe.keysOf(p.batch, 0, b.keys))
+}
+
+// settleByKey gives a verdict for which equal keys are enough.
+func (p *prober) settleByKey(b *buckets, ids []int32, verdict uint8) {
 	for row, id := range ids {
-		if id == keytable.Absent || p.bounds[id] == p.bounds[id+1] {
+		if id == keytable.Absent || b.bounds[id] == b.bounds[id+1] {
 			continue
 		}
-		p.verdicts[row] = matched
-		if verdicts := p.hashJoin.verdicts; verdicts != nil && verdicts[p.members[p.bounds[id]]].Load() == 0 {
-			for _, member := range p.members[p.bounds[id]:p.bounds[id+1]] {
-				verdicts[member].Store(matched)
+		p.verdicts[row] = verdict
+		if verdicts := p.hashJoin.verdicts; verdicts != nil && verdicts[b.members[b.bounds[id]]].Load() == 0 {
+			for _, member := range b.members[b.bounds[id]:b.bounds[id+1]] {
+				verdicts[member].Store(uint32(verdict))
 			}
 		}
 	}
@@ -104,20 +109,21 @@ func (p *prober) pairOnce(ids []int32) error {
 		pairs += int(uint32(^id) >> 31)
 	}
 	for i, id := range buildRows[:pairs] {
-		buildRows[i] = p.members[id]
+		buildRows[i] = p.matches.members[id]
 	}
 	p.probeRows, p.buildRows = probeRows[:pairs], buildRows[:pairs]
 	return p.flush(int32(len(ids)))
 }
 
-func (p *prober) pairAll(ids []int32) error {
-	// A left row that only needs a verdict needs no more pairs once it has a match.
+// pairAll tests every pair that has equal keys, in search of a verdict.
+func (p *prober) pairAll(b *buckets, ids []int32, sought uint8) error {
+	// A left row that only needs a verdict needs no more pairs once it has that one.
 	oneSuffices := !p.givesPairs() && !p.BuildLeft
 	for row, id := range ids {
 		if id == keytable.Absent {
 			continue
 		}
-		for members := p.members[p.bounds[id]:p.bounds[id+1]]; len(members) > 0; {
+		for members := b.members[b.bounds[id]:b.bounds[id+1]]; len(members) > 0; {
 			n := min(len(members), vector.BatchSize-len(p.buildRows))
 			for _, member := range members[:n] {
 				p.probeRows, p.buildRows = append(p.probeRows, int32(row)), append(p.buildRows, member)
@@ -128,7 +134,7 @@ func (p *prober) pairAll(ids []int32) error {
 			if err := p.flush(int32(row)); err != nil {
 				return err
 			}
-			if oneSuffices && p.verdicts[row]&matched != 0 {
+			if oneSuffices && p.verdicts[row]&sought != 0 {
 				break
 			}
 		}

@@ -63,10 +63,10 @@ func (q *query) window(ctx context.Context, n *plan.Window, used plan.ColumnSet)
 		end += sort.Search(len(rows)-end, func(i int) bool { return !order.Tie(keys, rows[end-1], rows[end+i]) })
 		run := windowRun{windowing: w, held: held, rows: rows[:end]}
 		splits = append(splits, func(ctx context.Context, emit table.Emit) error {
+			run.memory = q.account(memory.purpose)
+			defer run.memory.release()
 			// The run's copy of its keys and arguments, its frames and its results.
-			size := len(run.rows) * (held.Size()/held.Len + 16 + 32*len(w.calls))
-			defer memory.shrink(size)
-			if err := memory.grow(size); err != nil {
+			if err := run.memory.grow(len(run.rows) * (held.Size()/held.Len + 16 + 32*len(w.calls))); err != nil {
 				return err
 			}
 			return run.emit(ctx, emit)
@@ -79,8 +79,9 @@ func (q *query) window(ctx context.Context, n *plan.Window, used plan.ColumnSet)
 // windowRun is some whole partitions, in order.
 type windowRun struct {
 	*windowing
-	held *vector.Batch
-	rows []int32
+	held   *vector.Batch
+	rows   []int32
+	memory *account
 	// gathered holds the run's rows of the held columns that the calls have needed.
 	gathered []*vector.Vector
 	// partitions holds where each partition starts, and then where the last ends.
@@ -235,7 +236,7 @@ func (r *windowRun) aggregate(ctx context.Context, call windowCall) (*vector.Vec
 			}
 		}
 	}
-	return aggregate.Over(ctx, call.Aggregate, args, frames)
+	return aggregate.Over(ctx, call.Aggregate, args, frames, r.memory.grow)
 }
 
 func (r *windowRun) function(ctx context.Context, call windowCall) (*vector.Vector, error) {

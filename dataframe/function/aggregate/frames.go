@@ -24,17 +24,18 @@ type slider interface {
 	slide(ctx context.Context, args *vector.Batch, frames Frames, out *vector.Vector) error
 }
 
-// Over computes an aggregate of args for each frame.
-func Over(ctx context.Context, bound *function.Aggregate, args *vector.Batch, frames Frames) (*vector.Vector, error) {
-	a, out := NewAccumulator(ctx, bound), vector.Empty(bound.Type)
+// Over computes an aggregate of args for each frame. Since lists can be far larger
+// than their input, it tells grew of the bytes that each adds, and stops on an error.
+func Over(ctx context.Context, bound *function.Aggregate, args *vector.Batch, frames Frames, grew func(bytes int) error) (*vector.Vector, error) {
+	a, values := NewAccumulator(ctx, bound), vector.Empty(bound.Type)
 	if s, ok := a.(slider); ok {
-		return out, s.slide(ctx, args, frames, out)
+		return values, s.slide(ctx, args, frames, values)
 	}
 	var mem vector.Arena
-	start, end := int32(-1), int32(0)
-	for i := range frames.Starts {
+	index, start, end := make([]int32, len(frames.Starts)), int32(-1), int32(0)
+	for i := range index {
 		if frames.repeats(i) {
-			out.AppendRow(out, i-1)
+			index[i] = index[i-1]
 			continue
 		}
 		if frames.Starts[i] != start {
@@ -54,9 +55,13 @@ func Over(ctx context.Context, bound *function.Aggregate, args *vector.Batch, fr
 		if err != nil {
 			return nil, err
 		}
-		out.AppendAll(value)
+		index[i] = int32(values.Len)
+		values.AppendAll(value)
+		if err := grew(value.Size()); err != nil {
+			return nil, err
+		}
 	}
-	return out, nil
+	return &vector.Vector{Type: bound.Type, Len: len(index), Dict: values, Index: index}, nil
 }
 
 func eachPiece(ctx context.Context, mem *vector.Arena, b *vector.Batch, start, end int, use func(piece *vector.Batch, start int) error) error {

@@ -117,8 +117,10 @@ func bindListagg(c *function.Call) (*function.Aggregate, error) {
 		keys = append(keys, c.Args[arg].Text+" "+map[bool]string{false: "ASC", true: "DESC"}[direction.Descending]+
 			" NULLS "+map[bool]string{false: "LAST", true: "FIRST"}[direction.NullsFirst])
 	}
-	if s.Text = fmt.Sprintf("%s(%s, %s)", c.Name, c.Args[0].Text, delimiterText); keys != nil {
-		s.Text += withinGroup(strings.Join(keys, ", "), false)
+	args := fmt.Sprintf("(%s, %s)", c.Args[0].Text, delimiterText)
+	if s.Text = c.Name + args; keys != nil {
+		// Spark forgets the alias.
+		s.Text = "listagg" + args + withinGroup(strings.Join(keys, ", "), false)
 	}
 	bound := b.bind(s)
 	bound.OrderMatters = true
