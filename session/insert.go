@@ -111,15 +111,7 @@ func (a *Action) narrow(target *delta.Target, entry *catalog.Table, fixed map[st
 	}
 	target.Options[overwriteModeOption] = "static"
 	if entry.Format == deltaFormat {
-		var terms []string
-		for _, name := range entry.PartitionBy {
-			if value := fixed[name]; value != nil && value.IsNull(0) {
-				terms = append(terms, types.Quote(name)+" IS NULL")
-			} else if value != nil {
-				terms = append(terms, types.Quote(name)+" = "+types.QuoteString(a.text(&syntax.Literal{Value: value})))
-			}
-		}
-		target.Options["replacewhere"] = strings.Join(terms, " AND ")
+		target.Partition = fixed
 		return nil
 	}
 	for _, name := range entry.PartitionBy[:len(fixed)] {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"tarn/dataframe/fault"
+	"tarn/dataframe/vector"
 	"tarn/lake/format"
 )
 
@@ -111,7 +112,7 @@ func (w *write) rebase(ctx context.Context, actions []action, version int64) ([]
 	by := fmt.Sprintf("version %d ", version)
 	for _, a := range winner {
 		switch {
-		case a.Protocol != nil && !(joins && slices.Equal(a.Protocol.names(), w.protocol.names())):
+		case a.Protocol != nil && (!joins || !slices.Equal(a.Protocol.names(), w.protocol.names())):
 			return nil, w.conflict("ProtocolChanged", "DELTA_PROTOCOL_CHANGED", by+"created the table or changed its protocol")
 		case a.Metadata != nil && !joins:
 			return nil, w.conflict("MetadataChanged", "DELTA_METADATA_CHANGED", by+"changed its columns or properties")
@@ -135,6 +136,17 @@ func (w *write) rebase(ctx context.Context, actions []action, version int64) ([]
 
 // overwrites reports whether a file is in a part of the table that the overwrite replaces.
 func (w *write) overwrites(file *File) (bool, error) {
+	for name, wanted := range w.target.Partition {
+		field := w.layout.physical(w.layout.logical)[w.layout.logical.Index(name)]
+		value, err := partitionColumn([]*File{file}, field, w.target.Settings)
+		if err != nil {
+			return false, err
+		}
+		// An empty string is stored as NULL.
+		if vector.Compare(value, 0, wanted, 0) != 0 && (!value.IsNull(0) || valueText(wanted) != "") {
+			return false, nil
+		}
+	}
 	if !w.dynamic {
 		return true, nil
 	}

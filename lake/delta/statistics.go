@@ -147,7 +147,7 @@ func boundsOf(all []statistics, field types.Field, settings *types.Settings) tab
 	}
 	for i, stats := range all {
 		low, known := jsonText(stats.MinValues[field.Name])
-		add(bounds.Min, low, known && !(t.IsFloating() && low == "NaN"))
+		add(bounds.Min, low, known && (!t.IsFloating() || low != "NaN"))
 		high, known := jsonText(stats.MaxValues[field.Name])
 		if t.Kind == types.KindString && len(high) >= stringBoundLength {
 			high += highestRune

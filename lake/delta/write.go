@@ -13,6 +13,7 @@ import (
 	"tarn/dataframe/fault"
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
 	"tarn/lake/format"
 	"tarn/lake/format/parquet"
 	"tarn/lake/store"
@@ -30,6 +31,9 @@ type Target struct {
 	Mode        format.Mode
 	Options     table.Options
 	Settings    *types.Settings
+	// Partition limits an overwrite to the files that have these one-row values
+	// of some partition columns. The rows must have them too.
+	Partition map[string]*vector.Vector
 	// Properties and Comment are for a table that is new or replaced.
 	Properties map[string]string
 	Comment    string

@@ -10,6 +10,7 @@ import (
 
 	"tarn/dataframe/sql"
 	"tarn/dataframe/table"
+	"tarn/dataframe/vector"
 	"tarn/lake/delta"
 	"tarn/lake/format"
 	"tarn/lake/laketest"
@@ -149,6 +150,16 @@ func TestDynamicOverwriteKeepsOtherPartitions(t *testing.T) {
 	open(t, folder).Expect(t, "select a from t", "2", "4", "5", "6")
 }
 
+func TestOverwriteOfNamedPartitions(t *testing.T) {
+	folder := newFolder()
+	must(t, save(t, folder, format.Append, "select * from values (1, 'x', 1), (2, 'x', 2), (3, 'y', 1), (4, null, 1) v(a, p, q)", "by", "p q"))
+	for _, value := range []string{"x", ""} {
+		only := map[string]*vector.Vector{"p": vector.OfStrings(value)}
+		must(t, delta.Save(t.Context(), delta.Target{Folder: folder, Mode: format.Overwrite, Partition: only, Settings: laketest.Settings()}, nil))
+	}
+	open(t, folder).Expect(t, "select a from t", "3")
+}
+
 func TestStatisticsSkipFilesAndHideNoRows(t *testing.T) {
 	folder, long := newFolder(), strings.Repeat("z", 32)
 	must(t, save(t, folder, format.Append, "select 1 n"))
@@ -261,7 +272,8 @@ func TestAFaultAtAnyWriteLeavesTheTableBeforeOrAfter(t *testing.T) {
 			rows, readErr := open(t, folder).Rows(t.Context(), "select a from t")
 			before, after := slices.Equal(rows, []string{"1"}), slices.Equal(rows, []string{"2", "3"})
 			// Only a crash can keep a writer from learning that it committed.
-			if readErr != nil || !(err == nil && after || err != nil && (before || after && fault == storetest.CrashAfter)) {
+			truthful := err == nil && after || err != nil && (before || after && fault == storetest.CrashAfter)
+			if readErr != nil || !truthful {
 				t.Fatalf("%v at write %d: the write gave %v, and the table %v, %v", fault, n, err, rows, readErr)
 			}
 		}
