@@ -40,7 +40,7 @@ def test_sql_arguments_stay_values(spark: SparkSession) -> None:
 
 
 def test_a_long_error_arrives_whole(spark: SparkSession) -> None:
-    with pytest.raises(SparkRuntimeException, match="é{20000}"):
+    with pytest.raises(SparkRuntimeException, match=r"é{20000}"):
         spark.sql("select raise_error(repeat('é', 20000))").collect()
 
 

@@ -12,6 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import pandas as pd
 from pyspark import StorageLevel
@@ -23,7 +24,7 @@ def answer(statement: str, names: dict[str, Any]) -> str:
     """Return what a statement prints. Of an error, only the class and the condition count."""
     printed = io.StringIO()
     try:
-        with contextlib.redirect_stdout(printed):
+        with contextlib.redirect_stdout(printed), mock.patch("sys.displayhook", sys.__displayhook__):
             exec(compile(statement + "\n", "<transcript>", "single"), names)
     except PySparkException as error:
         return f"raises {type(error).__name__} {error.getCondition()}\n"
