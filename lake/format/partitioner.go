@@ -32,18 +32,19 @@ type partitioner struct {
 	byKey    []*partition
 	byFolder map[string]*partition
 	all      []*partition
-	touched  []*partition
 
-	waitingBytes int
-	spill        spillFile
+	// waiting has the held rows of all partitions. Sorting them out only when it
+	// is full copies long runs, where a batch has but a few rows for each.
+	waiting *vector.Batch
+	held    []int32
+	spill   spillFile
 }
 
 type partition struct {
 	series
 	direct bool
-	// rows are its rows in the batch at hand.
+	// rows are its rows in the batch at hand if it is direct, and otherwise in waiting.
 	rows    []int32
-	waiting *vector.Batch
 	spilled []extent
 }
 
@@ -51,6 +52,7 @@ func newPartitioner(ctx context.Context, sink *Sink, number int) *partitioner {
 	return &partitioner{
 		ctx: ctx, sink: sink, number: number, zone: calendar.NewZone(sink.target.Settings.Zone),
 		keys: keytable.New(sink.target.Schema.Select(sink.partitions).Types()), byFolder: map[string]*partition{},
+		waiting: vector.NewBatch(sink.target.Schema.Select(sink.stored)),
 	}
 }
 
@@ -68,30 +70,37 @@ func (p *partitioner) Write(batch *vector.Batch) error {
 	for _, row := range fresh {
 		p.byKey = append(p.byKey, p.partitionAt(keys, int(row)))
 	}
-	p.touched = p.touched[:0]
+	p.held = p.held[:0]
 	for row, id := range ids {
-		target := p.byKey[id]
-		if len(target.rows) == 0 {
-			p.touched = append(p.touched, target)
+		if target := p.byKey[id]; target.direct {
+			target.rows = append(target.rows, int32(row))
+		} else {
+			target.rows = append(target.rows, int32(p.waiting.Len+len(p.held)))
+			p.held = append(p.held, int32(row))
 		}
-		target.rows = append(target.rows, int32(row))
 	}
-	for _, target := range p.touched {
-		p.mem.Reset()
-		own := stored
-		if len(p.touched) > 1 {
-			own = stored.Take(&p.mem, target.rows)
-		}
-		if target.rows = target.rows[:0]; !target.direct {
-			p.hold(target, own)
-		} else if err := target.Write(own); err != nil {
+	for _, target := range p.all[:min(len(p.all), directPartitions)] {
+		if err := target.Write(p.take(stored, target.rows)); err != nil {
 			return err
 		}
+		target.rows = target.rows[:0]
 	}
-	if p.waitingBytes > maxWaitingBytes {
+	if len(p.held) == 0 {
+		return nil
+	}
+	if p.waiting.Append(p.take(stored, p.held)); p.waiting.Size() > maxWaitingBytes {
 		return p.spillWaiting()
 	}
 	return nil
+}
+
+// take returns some rows of batch, given in order. They last until the next call.
+func (p *partitioner) take(batch *vector.Batch, rows []int32) *vector.Batch {
+	if len(rows) == batch.Len {
+		return batch
+	}
+	p.mem.Reset()
+	return batch.Take(&p.mem, rows)
 }
 
 func (p *partitioner) partitionAt(keys *vector.Batch, row int) *partition {
@@ -112,27 +121,18 @@ func (p *partitioner) partitionAt(keys *vector.Batch, row int) *partition {
 	return target
 }
 
-func (p *partitioner) hold(target *partition, batch *vector.Batch) {
-	if target.waiting == nil {
-		target.waiting = vector.NewBatch(p.sink.target.Schema.Select(p.sink.stored))
-	}
-	before := target.waiting.Size()
-	target.waiting.Append(batch)
-	p.waitingBytes += target.waiting.Size() - before
-}
-
 func (p *partitioner) spillWaiting() error {
 	for _, target := range p.all {
-		if target.waiting == nil {
+		if len(target.rows) == 0 {
 			continue
 		}
-		at, err := p.spill.write(target.waiting)
+		at, err := p.spill.write(p.take(p.waiting, target.rows))
 		if err != nil {
 			return err
 		}
-		target.spilled, target.waiting, target.rows = append(target.spilled, at), nil, nil
+		target.spilled, target.rows = append(target.spilled, at), nil
 	}
-	p.waitingBytes = 0
+	p.waiting.Clear()
 	return nil
 }
 
@@ -156,11 +156,8 @@ func (p *partitioner) finish(target *partition) error {
 			return err
 		}
 	}
-	if target.waiting != nil {
-		if err := p.release(target, target.waiting); err != nil {
-			return err
-		}
-		target.waiting = nil
+	if err := p.release(target, p.take(p.waiting, target.rows)); err != nil {
+		return err
 	}
 	return target.Close()
 }

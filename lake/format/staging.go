@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"tarn/dataframe/fault"
 	"tarn/lake/store"
@@ -113,17 +114,24 @@ func (s *staging) swap(ctx context.Context, plan journal, moves []move, marker s
 	if err := s.journal().Replace(ctx, encoded); err != nil {
 		return err
 	}
-	for _, name := range plan.Replaced {
-		if err := ignoreMissing(s.root.Join(name).Rename(ctx, s.old(name))); err != nil {
-			return err
-		}
+	err = together(plan.Replaced, func(name string) error { return ignoreMissing(s.root.Join(name).Rename(ctx, s.old(name))) })
+	if err != nil {
+		return err
 	}
-	for _, m := range moves {
-		if err := m.from.Rename(ctx, s.root.Join(m.to)); err != nil {
-			return err
-		}
+	if err := together(moves, func(m move) error { return m.from.Rename(ctx, s.root.Join(m.to)) }); err != nil {
+		return err
 	}
 	return s.root.Join(marker).Replace(ctx, nil)
+}
+
+// together overlaps renames, so that one sync of the disk serves many.
+func together[T any](items []T, rename func(T) error) error {
+	var group errgroup.Group
+	group.SetLimit(32)
+	for _, item := range items {
+		group.Go(func() error { return rename(item) })
+	}
+	return group.Wait()
 }
 
 // undo puts the folder back as it was, if there is a journal. It may be repeated.
