@@ -23,7 +23,7 @@ type binder = func(*function.Call) (*function.Aggregate, error)
 
 // Definitions lists the aggregate functions.
 func Definitions() []function.Definition {
-	return slices.Concat(sums(), picks(), bitwise(), statistics(), lists(), percentiles(), sketches())
+	return slices.Concat(sums(), picks(), bitwise(), statistics(), lists(), percentiles(), sketches(), pandasForms())
 }
 
 // NewAccumulator returns an accumulator for any aggregate. If its results take long to compute, they honour ctx.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"tarn/dataframe/cast"
 	"tarn/dataframe/exec/eval"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
@@ -78,6 +79,31 @@ func TestMergingChangesNoResult(t *testing.T) {
 					t.Errorf("%s in parts of %d is %v, and %v whole", name, partRows, a, b)
 				}
 			}
+		}
+	}
+}
+
+// The answers are Spark's. SQL cannot call these there, so sqltest cannot record them.
+func TestPandasForms(t *testing.T) {
+	values := vector.Of[float64](types.Double, 1, 2, 2, 7, 7)
+	values.AppendNull()
+	two := constant(vector.Of[int32](types.Int, 2), values.Len)
+	yes, no := constant(vector.Of(types.Boolean, true), values.Len), constant(vector.Of(types.Boolean, false), values.Len)
+	for _, test := range []struct {
+		name string
+		args []*vector.Vector
+		want string
+	}{
+		{"pandas_var", []*vector.Vector{two}, "11.6"},
+		{"pandas_skew", nil, "0.5182899194342969"},
+		{"pandas_kurt", nil, "-3.1747919143876295"},
+		{"pandas_product", []*vector.Vector{no}, "NULL"},
+		{"pandas_mode", []*vector.Vector{yes}, "[2.0, 7.0]"},
+		{"collect_top_k", []*vector.Vector{two, yes}, "[1.0, 2.0]"},
+	} {
+		got, _ := inParts(t, test.name, values.Len, append([]*vector.Vector{values}, test.args...)...)
+		if text := string(cast.AppendShown(nil, got, 0, nil)); text != test.want {
+			t.Errorf("%s is %s, want %s", test.name, text, test.want)
 		}
 	}
 }

@@ -174,30 +174,33 @@ func bindMode(c *function.Call) (*function.Aggregate, error) {
 		if err := c.sort(mem, 0, direction); err != nil {
 			return nil, err
 		}
-		return mostFrequent(mem.Empty(s.Type), c), nil
+		out := mem.Empty(s.Type)
+		for group := range c.groups() {
+			if modes := longestRuns(c.columns[0], c.bounds[group], c.bounds[group+1]); modes == nil {
+				out.AppendNull()
+			} else {
+				out.AppendRow(c.columns[0], int(modes[0]))
+			}
+		}
+		return out, nil
 	}).bind(s), nil
 }
 
-// mostFrequent appends the value of the first of each sorted group's longest runs.
-func mostFrequent(out *vector.Vector, c *contents) *vector.Vector {
-	values := c.columns[0]
-	changed := make([]bool, values.Len)
-	order.MarkChanges(values, changed)
-	for group := range c.groups() {
-		best, longest, length := 0, 0, 0
-		for row := c.bounds[group]; row < c.bounds[group+1]; row++ {
-			if length++; changed[row] {
-				length = 1
-			}
-			if length > longest {
-				best, longest = row, length
-			}
+// longestRuns returns a row of each of the longest runs of equal values from start to end.
+func longestRuns(values *vector.Vector, start, end int) (rows []int32) {
+	var heap *vector.Arena
+	changed, longest, length := make([]bool, end-start), 0, 0
+	order.MarkChanges(heap.Slice(values, start, end), changed)
+	for i := range changed {
+		if length++; changed[i] {
+			length = 1
 		}
-		if longest == 0 {
-			out.AppendNull()
-		} else {
-			out.AppendRow(values, best)
+		if length > longest {
+			rows, longest = rows[:0], length
+		}
+		if length == longest {
+			rows = append(rows, int32(start+i))
 		}
 	}
-	return out
+	return rows
 }

@@ -95,11 +95,11 @@ func ofMoments(value statistic[moments], higher bool) binder {
 }
 
 func variance(lost float64) statistic[moments] {
-	return func(s *moments) (float64, bool) { return s.m2 / (s.n - lost), s.n > lost }
+	return func(s *moments) (float64, bool) { return s.m2 / (s.n - lost), s.n != lost }
 }
 
 func deviation(lost float64) statistic[moments] {
-	return func(s *moments) (float64, bool) { return math.Sqrt(s.m2 / (s.n - lost)), s.n > lost }
+	return func(s *moments) (float64, bool) { return math.Sqrt(s.m2 / (s.n - lost)), s.n != lost }
 }
 
 func skewness(s *moments) (float64, bool) {
@@ -169,7 +169,7 @@ func bindCorrelation(c *function.Call) (*function.Aggregate, error) {
 }
 
 func covariance(lost float64) statistic[comoments] {
-	return func(s *comoments) (float64, bool) { return s.ab / (s.n - lost), s.n > lost }
+	return func(s *comoments) (float64, bool) { return s.ab / (s.n - lost), s.n != lost }
 }
 
 func correlation(s *comoments) (float64, bool) {
