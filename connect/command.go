@@ -35,7 +35,7 @@ func (t *translator) command(c *pb.Command) (*pb.ExecutePlanResponse, error) {
 	case *pb.Command_GetResourcesCommand:
 		return &pb.ExecutePlanResponse{ResponseType: &pb.ExecutePlanResponse_GetResourcesCommandResult{GetResourcesCommandResult: &pb.GetResourcesCommandResult{}}}, nil
 	case *pb.Command_RegisterFunction:
-		return nil, fault.NotSupported("Python UDFs, such as %s", k.RegisterFunction.FunctionName)
+		return nil, t.registerFunction(k.RegisterFunction)
 	}
 	return t.streamCommand(c)
 }

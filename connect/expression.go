@@ -8,6 +8,7 @@ import (
 	"tarn/dataframe/function"
 	"tarn/dataframe/sql"
 	"tarn/dataframe/syntax"
+	"tarn/dataframe/udf"
 )
 
 func (t *translator) exprs(list []*pb.Expression) []syntax.Expr { return each(list, t.expr) }
@@ -56,7 +57,7 @@ func (t *translator) expr(e *pb.Expression) syntax.Expr {
 			Body:   t.expr(k.LambdaFunction.Function),
 		}
 	case *pb.Expression_Window_:
-		return t.window(k.Window)
+		return udf.Over(t.window(k.Window))
 	case *pb.Expression_UnresolvedExtractValue_:
 		return &syntax.Extract{Value: t.expr(k.UnresolvedExtractValue.Child), Key: t.expr(k.UnresolvedExtractValue.Extraction)}
 	case *pb.Expression_UpdateFields_:
@@ -65,7 +66,7 @@ func (t *translator) expr(e *pb.Expression) syntax.Expr {
 	case *pb.Expression_SubqueryExpression:
 		return t.subquery(k.SubqueryExpression)
 	case *pb.Expression_CommonInlineUserDefinedFunction:
-		t.fail(fault.NotSupported("Python UDFs, such as %s", k.CommonInlineUserDefinedFunction.FunctionName))
+		return t.functionCall(k.CommonInlineUserDefinedFunction)
 	default:
 		t.fail(unsupported(e, "expr_type"))
 	}
@@ -141,7 +142,7 @@ func (t *translator) sortKey(s *pb.Expression_SortOrder) *syntax.SortKey {
 	return &syntax.SortKey{Value: t.expr(s.Child), Direction: function.Direction{Descending: descending, NullsFirst: nullsFirst}}
 }
 
-func (t *translator) window(w *pb.Expression_Window) syntax.Expr {
+func (t *translator) window(w *pb.Expression_Window) *syntax.Over {
 	spec := &syntax.WindowSpec{PartitionBy: t.exprs(w.PartitionSpec), OrderBy: each(w.OrderSpec, t.sortKey)}
 	if frame := w.FrameSpec; frame != nil {
 		spec.Frame = &syntax.Frame{

@@ -153,6 +153,14 @@ func (t *translator) untagged(r *pb.Relation) syntax.Query {
 	case *pb.Relation_Unpivot:
 		return t.unpivot(k.Unpivot)
 
+	case *pb.Relation_MapPartitions:
+		return t.mapPartitions(k.MapPartitions)
+	case *pb.Relation_GroupMap:
+		return t.groupMap(k.GroupMap.Func, t.grouped(k.GroupMap.Input, k.GroupMap.GroupingExpressions))
+	case *pb.Relation_CoGroupMap:
+		c := k.CoGroupMap
+		return t.groupMap(c.Func, t.grouped(c.Input, c.InputGroupingExpressions), t.grouped(c.Other, c.OtherGroupingExpressions))
+
 	case *pb.Relation_ShowString:
 		s := k.ShowString
 		return t.shown("show_string", show.Text, s.Input, show.Options{Rows: int(s.NumRows), Truncate: int(s.Truncate), Vertical: s.Vertical})

@@ -39,6 +39,7 @@ def installed(tmp_path_factory: pytest.TempPathFactory) -> None:
     os.environ["TARN_PYTHON"] = sys.executable
     for name in ("TARN_LAKE", "SPARK_REMOTE"):
         os.environ.pop(name, None)
+    os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
     # The stock client turns timestamps into this process's zone.
     os.environ["TZ"] = "UTC"
     time.tzset()

@@ -107,12 +107,16 @@ def test_a_long_chain_of_calls(kernel: Kernel) -> None:
 
 def test_a_udf_captures_its_closure_at_its_first_call(kernel: Kernel) -> None:
     cell = kernel.run(
-        "import pickle\n"
         "factor = 2; scale = F.udf(lambda x: x * factor, 'long'); column = scale('id'); factor = 3\n"
-        "sent = [c.to_plan(spark.client) for c in (column, scale('id'))]\n"
-        "[pickle.loads(s.common_inline_user_defined_function.python_udf.command)[0](10) for s in sent]"
+        "list(spark.range(10, 11).select(column, scale('id')).first())"
     )
     assert cell.result == "[20, 20]"
+
+
+def test_fillna_casts_only_for_a_dict(kernel: Kernel) -> None:
+    frame = "spark.sql('SELECT cast(NULL AS STRING) AS s')"
+    cell = kernel.run(f"{frame}.fillna({{'s': 0}}).first().s, {frame}.na.fill(0, ['s']).first().s")
+    assert cell.result == "('0', None)"
 
 
 def test_the_builder_returns_the_notebooks_session(kernel: Kernel) -> None:

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -35,27 +33,20 @@ const (
 	drainTimeout = time.Second
 )
 
-// child is one Python process.
+// child is the Python process that runs a notebook's cells.
 //
 // Its standard output and error are plain pipes, so that what C code,
 // subprocesses and a crash write is caught like any print. Python writes a mark
 // to both before each packet, which lets pump keep text and packets in order.
 type child struct {
-	process *os.Process
-	// lifeline is never written to. When it closes, even because the kernel was
-	// killed, a watchdog in the child's process group ends that group.
-	lifeline *os.File
+	*process
+	sending sync.Mutex
 
-	sending  sync.Mutex
-	requests *os.File
-
-	// started and replies carry the two packets that each request gets.
+	// started and answers carry the two packets that each request gets.
 	started chan struct{}
-	replies chan json.RawMessage
+	answers chan json.RawMessage
 	// gone is closed once the process has ended and all that it wrote is delivered.
-	// state is how it ended.
-	gone  chan struct{}
-	state *os.ProcessState
+	gone chan struct{}
 
 	// ready is closed once Python can take requests.
 	ready chan struct{}
@@ -68,87 +59,42 @@ type host interface {
 	call(ctx context.Context, name string, args json.RawMessage) (any, error)
 }
 
-func startChild(interpreter, folder string, settings map[string]any, to host) (_ *child, err error) {
-	runtime, err := unpackRuntime()
-	if err != nil {
-		return nil, fmt.Errorf("unpacking Tarn's Python files: %w", err)
-	}
-	var ours, theirs []*os.File
-	defer func() {
-		if err != nil {
-			theirs = append(theirs, ours...)
-		}
-		for _, file := range theirs {
-			file.Close()
-		}
-	}()
-	const lifeline, requests, packets, stdout, stderr = 0, 1, 2, 3, 4
-	for i := range 5 {
-		reader, writer, err := os.Pipe()
-		if err != nil {
-			return nil, err
-		}
-		if i <= requests {
-			reader, writer = writer, reader
-		}
-		ours, theirs = append(ours, reader), append(theirs, writer)
-	}
-
-	// -u lets a partial line show at once, and keeps prints in order with those of subprocesses.
-	command := exec.Command(interpreter, "-u", filepath.Join(runtime, "tarn_kernel"))
-	command.Dir, command.Env = folder, childEnvironment(interpreter)
-	command.Stdin, command.Stdout, command.Stderr = theirs[lifeline], theirs[stdout], theirs[stderr]
-	isolate(command)
-	for _, file := range []*os.File{theirs[requests], theirs[packets]} {
-		number, err := share(command, file)
-		if err != nil {
-			return nil, err
-		}
-		command.Args = append(command.Args, fmt.Sprint(number))
-	}
+func startChild(interpreter, folder string, settings map[string]any, to host) (*child, error) {
+	stdout, theirStdout, stdoutErr := os.Pipe()
+	stderr, theirStderr, stderrErr := os.Pipe()
+	defer closeAll(theirStdout, theirStderr)
 	mark := "\x1e" + uuid.NewString() + "\x1e"
-	command.Args = append(command.Args, mark)
-	if err := command.Start(); err != nil {
-		return nil, fmt.Errorf("starting Python: %w", err)
-	}
-
 	c := &child{
-		process: command.Process, lifeline: ours[lifeline], requests: ours[requests],
-		started: make(chan struct{}, 1), replies: make(chan json.RawMessage, 1),
+		started: make(chan struct{}, 1), answers: make(chan json.RawMessage, 1),
 		gone: make(chan struct{}), ready: make(chan struct{}),
+	}
+	err := errors.Join(stdoutErr, stderrErr)
+	if err == nil {
+		c.process, err = startProcess(interpreter, folder, theirStdout, theirStderr, "notebook", mark)
+	}
+	if err != nil {
+		closeAll(stdout, stderr)
+		return nil, err
 	}
 	pumped := make(chan struct{})
 	go func() {
 		defer close(pumped)
-		c.pump(ours[packets], ours[stdout], ours[stderr], []byte(mark), to)
+		c.pump(stdout, stderr, []byte(mark), to)
 	}()
 	go func() {
-		_ = command.Wait() // ProcessState says more than the error does.
-		c.state = command.ProcessState
-		_ = killGroup(c.process) // The group may be empty by now.
+		c.wait()
 		select {
 		case <-pumped:
 		case <-time.After(drainTimeout):
 		}
-		for _, file := range ours {
-			file.Close()
-		}
+		c.closePipes()
+		closeAll(stdout, stderr)
 		<-pumped
 		close(c.gone)
 	}()
 	// The settings hold the engine's token, so they go by pipe. If the child has died, gone tells.
 	_ = c.sendBody("start", 0, settings)
 	return c, nil
-}
-
-func childEnvironment(interpreter string) []string {
-	// gRPC would print a notice each time a cell forks. A later entry wins, so the user's own setting holds.
-	return append(append([]string{"GRPC_VERBOSITY=ERROR"}, os.Environ()...),
-		// "!pip" and "!python" mean the notebook's own.
-		"PATH="+filepath.Dir(interpreter)+string(os.PathListSeparator)+os.Getenv("PATH"),
-		"TZ=UTC",
-		"PYTHONIOENCODING=utf-8:backslashreplace",
-	)
 }
 
 func (c *child) send(p packet) error {
@@ -177,14 +123,14 @@ func readPackets(stream io.Reader, packets chan<- packet) error {
 }
 
 // pump delivers all that the child writes, in order, until its pipes end.
-func (c *child) pump(packetPipe, stdout, stderr io.Reader, mark []byte, to host) {
+func (c *child) pump(stdout, stderr io.Reader, mark []byte, to host) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	packets := make(chan packet)
 	go func() {
-		if err := readPackets(packetPipe, packets); !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrClosed) {
+		if err := readPackets(c.replies, packets); !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrClosed) {
 			to.frontend().Stream(kernel.Stderr, fmt.Sprintf("Python's link to the kernel broke: %v\n", err))
-			_ = killGroup(c.process) // It is of no more use, and may be dead already.
+			c.kill()
 		}
 	}()
 	names := [2]string{kernel.Stdout, kernel.Stderr}
@@ -237,7 +183,7 @@ func (c *child) handle(ctx context.Context, p packet, to host) {
 	case "started":
 		offer(c.started, struct{}{})
 	case "reply":
-		offer(c.replies, p.Body)
+		offer(c.answers, p.Body)
 	case "publish":
 		to.frontend().Publish(kernel.Output{Type: p.Name, Content: p.Body, Metadata: p.Metadata, Buffers: p.Buffers})
 	case "call":
@@ -286,7 +232,7 @@ func asError(err error) *kernel.Error {
 // request has Python serve one message, passing on interrupts. It fails if Python dies first.
 func (c *child) request(ctx context.Context, body any, interrupts <-chan struct{}) (json.RawMessage, error) {
 	if err := c.sendBody("request", 0, body); err != nil {
-		_ = killGroup(c.process) // The pipe breaks because it is dying; make sure.
+		c.kill()
 	}
 	// A signal that came before Python had begun would be lost.
 	var listening <-chan struct{}
@@ -296,7 +242,7 @@ func (c *child) request(ctx context.Context, body any, interrupts <-chan struct{
 			listening = interrupts
 		case <-listening:
 			_ = c.interrupt() // If it has just died, gone tells.
-		case reply := <-c.replies:
+		case reply := <-c.answers:
 			select {
 			case <-c.started:
 			default:
@@ -318,7 +264,7 @@ func (c *child) stop() {
 	select {
 	case <-c.gone:
 	case <-time.After(exitTimeout):
-		_ = killGroup(c.process) // It may have ended just now.
+		c.kill()
 		<-c.gone
 	}
 }

@@ -26,4 +26,4 @@ func share(command *exec.Cmd, file *os.File) (uintptr, error) {
 
 func killGroup(process *os.Process) error { return syscall.Kill(-process.Pid, syscall.SIGKILL) }
 
-func (c *child) interrupt() error { return syscall.Kill(-c.process.Pid, syscall.SIGINT) }
+func (c *child) interrupt() error { return syscall.Kill(-c.command.Process.Pid, syscall.SIGINT) }

@@ -98,9 +98,9 @@ func (r *Runner) boot(log *startupLog) (*child, error) {
 	case <-c.ready:
 		return c, nil
 	case <-c.gone:
-		return nil, fmt.Errorf("%s stopped as it was starting (%s). %s", environment.Interpreter, c.state, environment.advice())
+		return nil, fmt.Errorf("%s stopped as it was starting (%s). %s", environment.Interpreter, c.fate(), environment.advice())
 	case <-r.ctx.Done():
-		_ = killGroup(c.process) // It has nothing to save, and may have ended already.
+		c.kill()
 		<-c.gone
 		return nil, r.ctx.Err()
 	}
@@ -209,10 +209,7 @@ func (r *Runner) Execute(ctx context.Context, cell *kernel.Cell) kernel.Result {
 
 // mourn fails a cell because Python has died, and starts another.
 func (r *Runner) mourn(cell *kernel.Cell, when string) kernel.Result {
-	state := r.launch.child.state.String()
-	if strings.HasSuffix(state, "killed") {
-		state += "; the system does that when memory runs out"
-	}
+	state := r.launch.child.fate()
 	r.relaunch()
 	return cell.Fail("PythonDied", fmt.Sprintf("The Python process ended (%s) %s. A new one has started, so variables and imports are gone; "+
 		"tables, temp views, settings and running streams are as they were.", state, when))

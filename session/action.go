@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"tarn/dataframe/analyze"
-	"tarn/dataframe/function"
 	"tarn/dataframe/optimize"
 	"tarn/dataframe/plan"
 	"tarn/dataframe/syntax"
@@ -91,9 +90,6 @@ func (a *Action) Explain(ctx context.Context, query *plan.Query, extended bool) 
 	}
 	return text, nil
 }
-
-// Function finds nothing: every function is a built-in one.
-func (a *Action) Function(string) *function.Definition { return nil }
 
 // scanned returns the tables that a plan reads, those of its subqueries included.
 func scanned(root plan.Node) (tables []table.Table) {

@@ -42,7 +42,7 @@ func (a *Action) describe(ctx context.Context, s *syntax.Describe) (*table.Memor
 		return a.describeDatabase(ctx, s)
 	case syntax.DescribeFunction:
 		name := s.Name[len(s.Name)-1]
-		d, err := findFunction(name)
+		d, err := a.findFunction(name)
 		if err != nil {
 			return nil, err
 		}
@@ -173,8 +173,8 @@ func (a *Action) describeDelta(ctx context.Context, s *syntax.Describe) (*table.
 	return t.Detail(ctx, strings.Join(fullName(entry), "."))
 }
 
-func findFunction(name string) (*function.Definition, error) {
-	if d := functions()[strings.ToLower(name)]; d != nil {
+func (a *Action) findFunction(name string) (*function.Definition, error) {
+	if d := a.functions()[strings.ToLower(name)]; d != nil {
 		return d, nil
 	}
 	return nil, fault.Analysis.New("UNRESOLVED_ROUTINE", "Tarn has no function %s. SHOW FUNCTIONS lists them.", types.Quote(name))

@@ -113,8 +113,8 @@ func (a *Action) ListColumns(ctx context.Context, name []string) (*table.Memory,
 	return rows.table(), nil
 }
 
-func functionRows(names ...string) *table.Memory {
-	rows, all := newObjectRows("className"), functions()
+func (a *Action) functionRows(names ...string) *table.Memory {
+	rows, all := newObjectRows("className"), a.functions()
 	for _, name := range names {
 		rows.add(name, nil, nil, usage(name, all[name]), nil, true)
 	}
@@ -123,13 +123,13 @@ func functionRows(names ...string) *table.Memory {
 
 // ListFunctions lists the functions whose names match a SHOW pattern.
 func (a *Action) ListFunctions(pattern string) *table.Memory {
-	return functionRows(functionsMatching(pattern)...)
+	return a.functionRows(a.functionsMatching(pattern)...)
 }
 
 // GetFunction describes one function.
 func (a *Action) GetFunction(name string) (*table.Memory, error) {
-	if _, err := findFunction(name); err != nil {
+	if _, err := a.findFunction(name); err != nil {
 		return nil, err
 	}
-	return functionRows(strings.ToLower(name)), nil
+	return a.functionRows(strings.ToLower(name)), nil
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"tarn/dataframe/exec"
+	"tarn/dataframe/function"
+	"tarn/dataframe/udf"
 	"tarn/lake/catalog"
 	"tarn/lake/format"
 	"tarn/lake/store"
@@ -22,6 +24,8 @@ type Config struct {
 	Workspace *workspace.Workspace
 	// Formats are the file formats besides Delta.
 	Formats []format.Format
+	// Python, if set, runs Python UDFs.
+	Python udf.Workers
 	// Notice, if set, shows the user one line. It is called while the request that caused it runs.
 	Notice func(line string)
 	// OpenConsole, if set, is called as a query with a console sink starts. The
@@ -69,6 +73,8 @@ type Session struct {
 	mu       sync.Mutex
 	conf     conf
 	database string
+	// functions holds the registered functions. The map is replaced, never changed.
+	functions map[string]*function.Definition
 }
 
 // NewSession returns a session with the workspace's settings.
@@ -80,7 +86,7 @@ func (e *Engine) NewSession() *Session {
 func (s *Session) Clone() *Session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &Session{engine: s.engine, conf: s.conf, database: s.database, views: views{byName: s.views.all()}}
+	return &Session{engine: s.engine, conf: s.conf, database: s.database, functions: s.functions, views: views{byName: s.views.all()}}
 }
 
 // Begin starts an action, under the settings of this moment.

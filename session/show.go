@@ -80,7 +80,7 @@ func (a *Action) databasesMatching(ctx context.Context, pattern string) ([]*cata
 }
 
 // functions returns every function that a user can call, by each of its names.
-func functions() map[string]*function.Definition {
+func (a *Action) functions() map[string]*function.Definition {
 	all := builtin.All()
 	for _, form := range analyze.Forms() {
 		all = append(all, &form)
@@ -93,12 +93,13 @@ func functions() map[string]*function.Definition {
 			}
 		}
 	}
+	maps.Copy(byName, a.registered())
 	return byName
 }
 
-func functionsMatching(pattern string) []string {
+func (a *Action) functionsMatching(pattern string) []string {
 	matches := matcher(pattern)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(functions())), func(name string) bool { return !matches(name) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.functions())), func(name string) bool { return !matches(name) })
 }
 
 func textColumn(name string, values ...string) *table.Memory {
@@ -131,7 +132,7 @@ func (a *Action) show(ctx context.Context, s *syntax.Show) (*table.Memory, error
 		if s.Key == "user" {
 			return textColumn("function"), nil
 		}
-		return textColumn("function", functionsMatching(s.Pattern)...), nil
+		return textColumn("function", a.functionsMatching(s.Pattern)...), nil
 	}
 	entry, err := a.describeTable(ctx, s.Name)
 	switch {

@@ -14,6 +14,7 @@ import (
 	"tarn/lake/format/parquet"
 	"tarn/lake/format/text"
 	"tarn/magics"
+	"tarn/python"
 	"tarn/session"
 	"tarn/workspace"
 )
@@ -21,7 +22,8 @@ import (
 // engine is the built-in Spark engine, listening on loopback.
 type engine struct {
 	*session.Engine
-	server *connect.Server
+	server  *connect.Server
+	workers *python.Workers
 }
 
 // reporter takes what the engine says on its own.
@@ -31,9 +33,11 @@ type reporter interface {
 }
 
 func startEngine(w *workspace.Workspace, port int, to reporter) (*engine, error) {
+	workers := python.NewWorkers(w.Dir)
 	core, err := session.NewEngine(session.Config{
 		Workspace:   w,
 		Formats:     []format.Format{binaryfile.Format{}, csv.Format{}, json.Format{}, parquet.Format{}, text.Format{}},
+		Python:      workers,
 		Notice:      to.Notice,
 		OpenConsole: to.OpenConsole,
 	})
@@ -45,7 +49,7 @@ func startEngine(w *workspace.Workspace, port int, to reporter) (*engine, error)
 		core.Close()
 		return nil, err
 	}
-	return &engine{Engine: core, server: server}, nil
+	return &engine{Engine: core, server: server, workers: workers}, nil
 }
 
 // startTerminalEngine starts the engine for the current folder's workspace.
@@ -60,6 +64,7 @@ func startTerminalEngine(port int) (*engine, error) {
 func (e *engine) stop() {
 	e.server.Close()
 	e.Close()
+	e.workers.Close()
 }
 
 // terminal is the reporter of the commands that have no notebook.

@@ -1,1 +1,1 @@
-"""The Python half of a Tarn kernel: an IPython shell that Go drives. Start at server.py."""
+"""The Python half of a Tarn kernel: an IPython shell (server.py) and UDF workers (worker.py)."""

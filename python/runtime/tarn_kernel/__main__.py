@@ -1,10 +1,11 @@
-"""Start the child. The arguments are its two pipes and the mark; see channel.py."""
+"""Start a child. The arguments are its two pipes, then "worker", or "notebook" and a mark."""
 
 import faulthandler
 import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 
 
 def watch_lifeline() -> None:
@@ -25,27 +26,47 @@ def watch_lifeline() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def open_pipe(argument: str) -> int:
+    number = int(argument)
+    if sys.platform == "win32":
+        import msvcrt
+
+        number = msvcrt.open_osfhandle(number, 0)
+    os.set_inheritable(number, False)
+    return number
+
+
+def load(requests: int, replies: int, role: list[str]) -> Callable[[], None]:
+    """Import what the role needs, and return its main loop."""
+    if role == ["worker"]:
+        from tarn_kernel.worker import Worker
+
+        return Worker(requests, replies).serve
+
+    from tarn_kernel.channel import Channel
+    from tarn_kernel.server import Server
+
+    return Server(Channel(requests, replies, mark=role[1].encode())).serve
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     watch_lifeline()
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     faulthandler.enable()
-    requests, packets, mark = sys.argv[1:]
+    requests, replies, *role = sys.argv[1:]
     del sys.argv[1:]
     sys.path[0] = os.path.dirname(sys.path[0])
 
     # Imports make many objects and no garbage, so collecting during them is wasted time.
     gc.disable()
-    from tarn_kernel.channel import Channel
-    from tarn_kernel.server import Server
-
-    server = Server(Channel(int(requests), int(packets), mark.encode()))
+    serve = load(open_pipe(requests), open_pipe(replies), role)
     gc.freeze()
     gc.enable()
     # Only now, so that a notebook's own random.py cannot break the start.
     sys.path.insert(0, "")
-    server.serve()
+    serve()
 
 
 main()

@@ -27,15 +27,6 @@ from IPython.core.error import StdinNotImplementedError
 Packet = dict[str, Any]
 
 
-def _open_pipe(number: int) -> int:
-    if sys.platform == "win32":
-        import msvcrt
-
-        number = msvcrt.open_osfhandle(number, 0)
-    os.set_inheritable(number, False)
-    return number
-
-
 def _plain(value: object) -> object:
     """Turn what display objects and widgets hold into what JSON can."""
     if isinstance(value, bytes | bytearray | memoryview):
@@ -76,8 +67,8 @@ class Channel:
     """Sends packets from any thread, and decides when an interrupt may be raised."""
 
     def __init__(self, requests: int, packets: int, mark: bytes) -> None:
-        self._incoming = open(_open_pipe(requests), "rb")  # noqa: SIM115 (open for good)
-        self._outgoing = _open_pipe(packets)
+        self._incoming = open(requests, "rb")  # noqa: SIM115 (open for good)
+        self._outgoing = packets
         self._mark = mark
         # Copies, because a cell may point 1 and 2 elsewhere.
         self._marked = (os.dup(1), os.dup(2))

@@ -1,6 +1,7 @@
 """Makes the Spark Connect client stand in for a classic session. binding.py does the same for frames."""
 
 import atexit
+import functools
 import os
 import uuid
 from typing import Any
@@ -9,6 +10,7 @@ import pyspark.errors.utils
 import pyspark.sql.session
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import DefaultChannelBuilder
+from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.session import SparkSession as ConnectSession
 
 from tarn_kernel import context
@@ -45,6 +47,22 @@ class _NameOperations(ConnectSession.Hook):
         return request
 
 
+def _tell_fillna_forms_apart() -> None:
+    """fillna({"s": 0}) casts the value and fillna(0, ["s"]) skips the column, but the client sends both alike."""
+    fillna = DataFrame.fillna
+
+    @functools.wraps(fillna)
+    def fill(frame: DataFrame, value: Any, subset: Any = None) -> Any:
+        filled: Any = fillna(frame, value, subset)
+        if isinstance(value, dict) and len(value) == 1:
+            # Only the dict form can have two values.
+            filled._plan.cols *= 2
+            filled._plan.values *= 2
+        return filled
+
+    patch(DataFrame, fillna=fill)
+
+
 def install(address: str) -> ConnectSession:
     """Connect to the kernel's engine, and return the notebook's session."""
     os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
@@ -67,6 +85,7 @@ def install(address: str) -> ConnectSession:
                 spark.catalog.dropTempView(table.name)
 
     context.install()
+    _tell_fillna_forms_apart()
     patch(spark, stop=stop, sparkContext=context.SparkContext())
     patch(pyspark.sql, SparkSession=SparkSession)
     patch(pyspark.sql.session, SparkSession=SparkSession)
