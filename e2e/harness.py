@@ -12,6 +12,7 @@ from typing import Any
 import nbformat
 import psutil
 from jupyter_client.manager import KernelManager
+from pyspark.sql.connect.plan import CachedRemoteRelation
 from pyspark.sql.connect.session import SparkSession
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -20,6 +21,9 @@ TARN = ROOT / "bin" / "tarn"
 PATIENCE = 60
 
 Message = dict[str, Any]
+
+# These make blocking calls, which deadlock if the collector runs them on one of gRPC's threads.
+del SparkSession.__del__, CachedRemoteRelation.__del__
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:

@@ -1,5 +1,6 @@
 """The tarn command."""
 
+import contextlib
 import json
 import subprocess
 from pathlib import Path
@@ -8,7 +9,7 @@ import nbformat
 import pytest
 from pyspark.sql.connect.session import SparkSession
 
-from harness import ROOT, notebook, serve, tarn
+from harness import ROOT, Kernel, notebook, serve, tarn
 
 
 def test_run_passes_parameters_and_saves_the_outputs(workspace: Path) -> None:
@@ -77,6 +78,27 @@ def test_a_bad_command_names_the_cause(workspace: Path, args: list[str], cause: 
     done = tarn(*args, cwd=workspace)
     assert (done.returncode, done.stdout) == (1, "")
     assert cause in done.stderr
+
+
+def test_run_fails_if_a_stream_failed_unnoticed(workspace: Path) -> None:
+    source = (
+        "import time\n"
+        "rows = spark.readStream.format('rate').load().selectExpr(\"raise_error('bad row')\")\n"
+        "rows.writeStream.format('console').start()\n"
+        "while spark.streams.active: time.sleep(0.05)"
+    )
+    (workspace / "n.ipynb").write_text(notebook(source))
+    done = tarn("run", "n.ipynb", cwd=workspace)
+    assert done.returncode == 1
+    assert "bad row" in done.stderr
+
+
+def test_a_fault_in_tarn_toml_shows_under_the_cell_until_it_is_mended(workspace: Path) -> None:
+    (workspace / "tarn.toml").write_text("lake = ")
+    with contextlib.closing(Kernel(workspace)) as kernel:
+        assert "tarn.toml" in kernel.fail("1").reply["evalue"]
+        (workspace / "tarn.toml").write_text("")
+        assert kernel.run("spark.range(2).count()").result == "2"
 
 
 def test_sql_reads_standard_input(workspace: Path) -> None:

@@ -27,8 +27,8 @@ def cases(spark: SparkSession) -> dict[str, Callable[[], DataFrame]]:
     )
     kinds = spark.sql(
         "SELECT 1Y a, 2.5F b, 1.25BD c, X'00ff' d, DATE'1999-12-31' e, TIMESTAMP'2020-01-02 03:04:05.678' f, "
-        "TIMESTAMP_NTZ'2020-01-02 03:04:05' g, INTERVAL '1 02' DAY TO HOUR h, array(1, NULL) i, map('k', 1) j, "
-        "named_struct('x', array(named_struct('y', 'é'))) k, true l, cast(NULL AS STRING) m"
+        "TIMESTAMP_NTZ'2020-01-02 03:04:05' g, INTERVAL '1 02' DAY TO HOUR h, array(1, NULL) i, "
+        "map('k', 1) j, named_struct('x', array(named_struct('y', 'é'))) k, true l, cast(NULL AS STRING) m"
     )
     odd = [
         1,

@@ -48,7 +48,7 @@ class _NameOperations(ConnectSession.Hook):
 
 
 def _tell_fillna_forms_apart() -> None:
-    """fillna({"s": 0}) casts the value and fillna(0, ["s"]) skips the column, but the client sends both alike."""
+    """fillna({"s": 0}) casts and fillna(0, ["s"]) skips the column, but the client sends both alike."""
     fillna = DataFrame.fillna
 
     @functools.wraps(fillna)
@@ -75,6 +75,8 @@ def install(address: str) -> ConnectSession:
     # The engine is the parent process: a connection to it does not drop and come back.
     spark.client.disable_reattachable_execute().set_retry_policies([])
     atexit.unregister(spark.client._cleanup_ml_cache)
+    # It blocks, which deadlocks if the collector runs it on one of gRPC's threads.
+    del ConnectSession.__del__
 
     def stop() -> None:
         """Stop the streaming queries and drop the temp views. The session itself stays, for %%sql."""
