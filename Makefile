@@ -6,7 +6,7 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
 ROWS ?= 53000000
 ENGINES ?= Tarn Spark DuckDB
 
-.PHONY: bench build test test-go test-e2e lint record python-tools
+.PHONY: bench build test test-go test-e2e test-tpc record-tpc lint record python-tools
 
 build:
 	go build -o bin/tarn ./cmd/tarn
@@ -31,6 +31,21 @@ bench: build .tools/bench/venv/ready
 # Takes the answers of the SQL tests from Apache Spark, which needs Java. See docs/testing.md.
 record: .tools/spark/ready
 	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) .tools/spark/bin/python sqltest/record.py $(FILES)
+
+# TPC-H and TPC-DS against Spark's recorded answers. The generator of TPC-DS's tables needs Java.
+test-tpc: build .tools/tpc/ready
+	$(PYTHON) tpc/answers.py check .tools/tpc bin/tarn
+
+record-tpc: .tools/spark/ready .tools/tpc/ready
+	.tools/spark/bin/python tpc/answers.py record .tools/tpc
+
+.tools/tpc/ready: tpc/requirements.txt tpc/tables.py tpc/Generate.java | python-tools
+	rm -rf $(@D)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --target $(@D)/packages -r $<
+	mvn --quiet dependency:copy -Dartifact=io.trino.tpcds:tpcds:1.4:jar:jar-with-dependencies \
+		-DoutputDirectory=$(@D) -Dmdep.stripVersion -Dmdep.stripClassifier
+	$(PYTHON) tpc/tables.py $(@D)
+	touch $@
 
 .tools/spark/ready: sqltest/requirements.txt
 	python3 -m venv .tools/spark

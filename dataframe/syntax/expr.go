@@ -38,7 +38,7 @@ type Star struct {
 //     isnull isnotnull  in(value, items…)  between(value, low, high)
 //     like(text, pattern[, escape]) ilike rlike
 //
-// `a != b` is not(=(a, b)), `a || b` is concat(a, b), and `(a, b)` is struct(a, b).
+// `a != b` is not(=(a, b)), `a || b` is concat(a, b), and `(a, b)` is $row(a, b).
 type Call struct {
 	Name        string
 	Args        []Expr
