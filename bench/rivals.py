@@ -11,7 +11,7 @@ import pipeline
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-DELTA = "io.delta:delta-spark_4.1_2.13:4.2.0"
+DELTA = "io.delta:delta-spark_4.1_2.13:4.3.1"
 CORES = 2
 READY = "ready"
 

@@ -1,10 +1,10 @@
 package analyze
 
 import (
-	"regexp"
 	"slices"
 
 	"tarn/dataframe/fault"
+	"tarn/dataframe/function/javaregex"
 	"tarn/dataframe/syntax"
 	"tarn/dataframe/types"
 )
@@ -33,15 +33,9 @@ func (b *binder) star(e *syntax.Star) ([]value, error) {
 		return nil, err
 	}
 	if e.Pattern != "" {
-		flags := "(?i)"
-		if b.settings.CaseSensitive {
-			flags = ""
+		if values, err = b.matching(values, e.Pattern); err != nil {
+			return nil, err
 		}
-		pattern, err := regexp.Compile(flags + "^(?:" + e.Pattern + ")$")
-		if err != nil {
-			return nil, fault.Analysis.New("INVALID_PARAMETER_VALUE.PATTERN", "The column pattern %q is not valid: %w.", e.Pattern, err)
-		}
-		values = slices.DeleteFunc(values, func(v value) bool { return !pattern.MatchString(v.name) })
 	}
 	for _, parts := range e.Except {
 		if values, err = b.except(values, parts); err != nil {
@@ -49,6 +43,28 @@ func (b *binder) star(e *syntax.Star) ([]value, error) {
 		}
 	}
 	return values, nil
+}
+
+// matching keeps the values whose whole name matches a Java pattern.
+func (s scope) matching(values []value, pattern string) ([]value, error) {
+	if pattern = "^(?:" + pattern + ")$"; !s.settings.CaseSensitive {
+		pattern = "(?i)" + pattern
+	}
+	compiled, err := javaregex.Compile(pattern)
+	if err != nil {
+		return nil, err
+	}
+	var kept []value
+	for _, v := range values {
+		matches, err := compiled.Contains(v.name)
+		if err != nil {
+			return nil, err
+		}
+		if matches {
+			kept = append(kept, v)
+		}
+	}
+	return kept, nil
 }
 
 func (b *binder) starTarget(e *syntax.Star) ([]value, error) {
