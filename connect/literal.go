@@ -72,9 +72,8 @@ func (f *failure) value(l *pb.Expression_Literal) *vector.Vector {
 	return vector.Null(types.Null)
 }
 
-// nestedType returns the type of an array, map or struct literal.
-//
-//nolint:staticcheck // PySpark 4.1 still sends the type in the deprecated fields.
+// nestedType returns the type of an array, map or struct literal. PySpark 4.1
+// still uses the older of the protocol's two places for it.
 func (f *failure) nestedType(l *pb.Expression_Literal) *types.Type {
 	switch {
 	case l.DataType != nil:
@@ -119,7 +118,6 @@ func (f *failure) appendItem(v *vector.Vector, item *pb.Expression_Literal) {
 	}
 }
 
-//nolint:staticcheck // PySpark 4.1 reads a nested type only from the deprecated fields.
 func literalToProto(v *vector.Vector, row int) *pb.Expression_Literal {
 	v, row = v.At(row)
 	out := &pb.Expression_Literal{}

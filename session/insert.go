@@ -142,6 +142,13 @@ func (a *Action) destinations(entry *catalog.Table, given types.Schema, s *synta
 	} else if names == nil {
 		names = slices.DeleteFunc(entry.Schema.Names(), func(name string) bool { return fixed[name] != nil })
 	}
+	// Delta adds a column that it lacks, or refuses it, as mergeSchema says.
+	grows := entry.Format == deltaFormat && s.Columns == nil
+	if grows && len(given) < len(names) {
+		return nil, fault.Analysis.New("DELTA_INSERT_COLUMN_ARITY_MISMATCH", "%s takes %d columns, and the query gives %d.", quotedName(entry), len(names), len(given))
+	} else if grows {
+		names = append(names, given[len(names):].Names()...)
+	}
 	if len(names) != len(given) {
 		return nil, arityMismatch("INSERT_COLUMN_ARITY_MISMATCH", quotedName(entry), len(names), len(given))
 	}
@@ -153,8 +160,7 @@ func (a *Action) destinations(entry *catalog.Table, given types.Schema, s *synta
 			return nil, fault.Analysis.New("STATIC_PARTITION_COLUMN_IN_INSERT_COLUMN_LIST", "%s has its value from PARTITION, so the query cannot give it one.", types.Quote(name))
 		case at >= 0:
 			fields[i] = entry.Schema[at]
-		case s.ByName && entry.Format == deltaFormat:
-			// Delta adds the column or refuses it, as mergeSchema says.
+		case grows:
 			fields[i] = given[i]
 		default:
 			class := "UNRESOLVED_COLUMN.WITH_SUGGESTION"

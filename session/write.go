@@ -122,18 +122,22 @@ func (a *Action) SaveAsTable(ctx context.Context, query syntax.Query, name []str
 	target := delta.Target{Folder: entry.Location, Mode: to.Mode, PartitionBy: to.PartitionBy, Options: to.Options}
 	same := existing != nil && entry.Format == existing.Format && entry.Location.SameAs(existing.Location)
 	switch {
+	case existing != nil && to.Mode == format.Append:
+		return a.appendTo(ctx, existing, entry, rows, to)
 	case same && entry.Format == deltaFormat:
 		return a.write(ctx, deltaFormat, rows, target)
-	case existing != nil && to.Mode == format.Append:
-		return a.appendToFiles(ctx, existing, entry, rows, to)
 	case to.Mode == format.Ignore:
 		target.Mode = format.ErrorIfExists
 	}
 	return a.fillTable(ctx, entry, existing, rows, target)
 }
 
-// appendToFiles appends to a table of plain files, if it is the one that the writer described.
-func (a *Action) appendToFiles(ctx context.Context, existing, described *catalog.Table, rows *plan.Query, to Destination) error {
+// appendTo appends to an existing table, if it is the one that the writer described.
+func (a *Action) appendTo(ctx context.Context, existing, described *catalog.Table, rows *plan.Query, to Destination) error {
+	existing, err := a.definition(ctx, existing)
+	if err != nil {
+		return err
+	}
 	mismatch := func(what string, has any) error {
 		return fault.Analysis.New("INCOMPATIBLE_TABLE_DEFINITION", "The table %s has the %s %v, and the write names another. Leave it out, or overwrite the table.", quotedName(existing), what, has)
 	}
@@ -144,7 +148,7 @@ func (a *Action) appendToFiles(ctx context.Context, existing, described *catalog
 		return mismatch("location", existing.Location)
 	case to.PartitionBy != nil && !strings.EqualFold(types.Quote(to.PartitionBy...), types.Quote(existing.PartitionBy...)):
 		return mismatch("partition columns", existing.PartitionBy)
-	case len(rows.Schema) != len(existing.Schema):
+	case existing.Format != deltaFormat && len(rows.Schema) != len(existing.Schema):
 		return arityMismatch("INSERT_COLUMN_ARITY_MISMATCH", quotedName(existing), len(existing.Schema), len(rows.Schema))
 	}
 	return a.insertRows(ctx, existing, rows, &syntax.Insert{ByName: true, Options: to.Options})
