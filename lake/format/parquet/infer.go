@@ -3,67 +3,20 @@ package parquet
 import (
 	"context"
 	"encoding/json"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"tarn/dataframe/fault"
 	"tarn/dataframe/types"
 	"tarn/lake/format"
 )
 
-// sampleFiles is how many footers decide the types when mergeSchema is off.
-const sampleFiles = 256
-
-// InferSchema takes the columns from the first file, as Spark does, or with
-// mergeSchema from all. Either way it widens a type that differs between
-// files, where Spark would fail.
+// InferSchema reads the files' footers.
 func (r *reader) InferSchema(ctx context.Context, files []format.File) (types.Schema, error) {
-	if !r.mergeSchema && len(files) > sampleFiles {
-		sample := make([]format.File, sampleFiles)
-		for i := range sample {
-			sample[i] = files[i*(len(files)-1)/(sampleFiles-1)]
-		}
-		files = sample
-	}
-	schemas, failures := make([]*types.Type, len(files)), make([]error, len(files))
-	var group errgroup.Group
-	group.SetLimit(4 * runtime.GOMAXPROCS(0))
-	for i, file := range files {
-		group.Go(func() error {
-			defer fault.Recover(&failures[i])
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			schemas[i], failures[i] = r.schemaOf(ctx, file)
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	schema, err := format.Inference{MergeSchema: r.mergeSchema, Tolerance: r.tolerance, Settings: r.settings, Describe: r.schemaOf}.Schema(ctx, files)
+	if schema == nil {
 		return nil, err
 	}
-	var merged *types.Type
-	for i, schema := range schemas {
-		switch {
-		case failures[i] != nil:
-			// Spark would not have opened a later file yet. A scan reports it.
-			if !r.tolerance.Skips(failures[i]) && (merged == nil || r.mergeSchema) {
-				return nil, format.InFile(files[i], failures[i])
-			}
-		case merged == nil:
-			merged = schema
-		default:
-			var err error
-			if merged, err = r.merge(merged, schema, nil); err != nil {
-				return nil, fault.Spark.New("CANNOT_MERGE_SCHEMAS", "The columns of %s do not fit those of the files before it: %w", files[i].URI, err)
-			}
-		}
-	}
-	if merged == nil {
-		return nil, nil
-	}
-	return merged.Rewrite(func(t *types.Type) *types.Type {
+	return types.Struct(schema...).Rewrite(func(t *types.Type) *types.Type {
 		if t == untyped {
 			return types.Int
 		}
@@ -110,90 +63,4 @@ func refuseForeign(n *node) error {
 		}
 	}
 	return nil
-}
-
-// merge returns a type that holds the values of both. Without mergeSchema it
-// adds no field, and keeps a where there is no such type.
-func (r *reader) merge(a, b *types.Type, path []string) (*types.Type, error) {
-	switch {
-	case a.Equal(b) || b.Kind == types.KindNull:
-		return a, nil
-	case a.Kind == types.KindNull:
-		return b, nil
-	case a.IsNumeric() && b.IsNumeric():
-		if wide := widerNumber(a, b); wide != nil {
-			return wide, nil
-		}
-	case a.Kind == types.KindDate && b.Kind == types.KindTimestampNTZ, a.Kind == types.KindTimestampNTZ && b.Kind == types.KindDate:
-		return types.TimestampNTZ, nil
-	case a.Kind != b.Kind:
-	case a.Kind == types.KindString:
-		return types.String, nil
-	case a.Kind == types.KindStruct:
-		return r.mergeFields(a.Fields, b.Fields, path)
-	case a.IsNested():
-		out := *a
-		var err error
-		if out.Elem, err = r.merge(a.Elem, b.Elem, path); err == nil && a.Key != nil {
-			out.Key, err = r.merge(a.Key, b.Key, path)
-		}
-		return &out, err
-	}
-	if r.mergeSchema {
-		return nil, fault.Spark.New("", "%s is %s here and %s there. Read the two kinds of file apart.", types.Quote(path...), b.SQL(), a.SQL())
-	}
-	return a, nil
-}
-
-func (r *reader) mergeFields(a, b types.Schema, path []string) (*types.Type, error) {
-	out := slices.Clone(a)
-	for _, f := range b {
-		i := a.Index(f.Name)
-		if i < 0 || !r.settings.SameName(a[i].Name, f.Name) {
-			if r.mergeSchema {
-				out = append(out, f)
-			}
-			continue
-		}
-		var err error
-		if out[i].Type, err = r.merge(a[i].Type, f.Type, append(slices.Clip(path), f.Name)); err != nil {
-			return nil, err
-		}
-	}
-	return types.Struct(out...), nil
-}
-
-// widerNumber returns nil if no type is fit for both. BIGINT and DOUBLE give
-// DOUBLE; the scan then refuses any value that this would round.
-func widerNumber(a, b *types.Type) *types.Type {
-	if a.Kind > b.Kind {
-		a, b = b, a
-	}
-	switch {
-	case b.IsIntegral():
-		return b
-	case b.Kind == types.KindDecimal:
-		a = asDecimal(a)
-		scale := max(a.Scale, b.Scale)
-		if precision := max(a.Precision-a.Scale, b.Precision-b.Scale) + scale; precision <= types.MaxPrecision {
-			return types.Decimal(precision, scale)
-		}
-		return nil
-	case a.Kind == types.KindDecimal:
-		return nil
-	default:
-		return types.Double
-	}
-}
-
-// asDecimal returns the decimal type that holds every value of an integral or decimal type.
-func asDecimal(t *types.Type) *types.Type {
-	switch t.Kind {
-	case types.KindDecimal:
-		return t
-	case types.KindLong:
-		return types.Decimal(20, 0)
-	default:
-		return types.Decimal(10, 0)
-	}
 }

@@ -27,7 +27,7 @@ const (
 
 // The first day and the first instant on which the calendars always agree.
 const (
-	firstSharedDay    = -141427 // 1582-10-15
+	firstSharedDay    = calendar.FirstGregorianDay
 	firstSharedMicros = -25567 * calendar.Day
 )
 
@@ -110,9 +110,9 @@ func (r rebaser) rebase(v *vector.Vector, writing bool) error {
 		case r.mode == exception:
 			return r.ambiguous(writing)
 		case isDate && writing:
-			vector.Values[int32](v)[i] = int32(dayToJulian(n))
+			vector.Values[int32](v)[i] = int32(calendar.DayToJulian(n))
 		case isDate:
-			vector.Values[int32](v)[i] = int32(dayFromJulian(n))
+			vector.Values[int32](v)[i] = int32(calendar.DayFromJulian(n))
 		case writing:
 			vector.Values[int64](v)[i] = r.microsToJulian(n)
 		default:
@@ -131,36 +131,6 @@ func (r rebaser) ambiguous(writing bool) error {
 		"and another to newer programs. Set %s to LEGACY for the first, or CORRECTED for the second.", r.setting)
 }
 
-// Julian dates are counted in years that begin in March, so that the leap day comes last.
-const (
-	julianMarchOfYearZero = -719470
-	daysInFourYears       = 1461
-)
-
-func dayFromJulian(day int64) int64 {
-	if day >= firstSharedDay {
-		return day
-	}
-	day -= julianMarchOfYearZero
-	year := calendar.FloorDiv(4*day+3, daysInFourYears)
-	inYear := day - calendar.FloorDiv(year*daysInFourYears, 4)
-	// A Julian 29 February that the Gregorian year lacks becomes 1 March, as in Spark.
-	return time.Date(int(year), time.March, 1+int(inYear), 0, 0, 0, 0, time.UTC).UnixMicro() / calendar.Day
-}
-
-func dayToJulian(day int64) int64 {
-	if day >= firstSharedDay {
-		return day
-	}
-	year, month, dayOfMonth := time.UnixMicro(day * calendar.Day).UTC().Date()
-	if month < time.March {
-		year, month = year-1, month+12
-	}
-	inYear := int64(153*(month-time.March)+2)/5 + int64(dayOfMonth) - 1
-	// The ten days that the old calendar skips become the day after them.
-	return min(julianMarchOfYearZero+calendar.FloorDiv(int64(year)*daysInFourYears, 4)+inYear, firstSharedDay)
-}
-
 // standardOffset is what Java's old TimeZone uses before 1900: today's offset
 // without daylight saving.
 func (r rebaser) standardOffset() int64 {
@@ -173,12 +143,12 @@ func (r rebaser) microsFromJulian(micros int64) int64 {
 	wall := micros + r.standardOffset()
 	day := calendar.FloorDiv(wall, calendar.Day)
 	clock := time.Duration(wall-day*calendar.Day) * time.Microsecond
-	return time.Date(1970, time.January, 1+int(dayFromJulian(day)), 0, 0, 0, int(clock), r.zone).UnixMicro()
+	return time.Date(1970, time.January, 1+int(calendar.DayFromJulian(day)), 0, 0, 0, int(clock), r.zone).UnixMicro()
 }
 
 func (r rebaser) microsToJulian(micros int64) int64 {
 	_, offset := time.UnixMicro(micros).In(r.zone).Zone()
 	wall := micros + int64(offset)*1e6
 	day := calendar.FloorDiv(wall, calendar.Day)
-	return wall + (dayToJulian(day)-day)*calendar.Day - r.standardOffset()
+	return wall + (calendar.DayToJulian(day)-day)*calendar.Day - r.standardOffset()
 }

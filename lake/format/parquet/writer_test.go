@@ -200,8 +200,8 @@ func TestBoundsLeaveOutUnusedEntriesAndColumnsWithNaN(t *testing.T) {
 func TestLegacyCalendar(t *testing.T) {
 	// The pairs are from Spark: a value's number when written with LEGACY, and with CORRECTED.
 	for julian, gregorian := range map[int64]int64{-719164: -719162, -354280: -354285, -141428: -141438, -141427: -141427} {
-		if dayFromJulian(julian) != gregorian || dayToJulian(gregorian) != julian {
-			t.Errorf("%d and %d gave %d and %d", julian, gregorian, dayFromJulian(julian), dayToJulian(gregorian))
+		if calendar.DayFromJulian(julian) != gregorian || calendar.DayToJulian(gregorian) != julian {
+			t.Errorf("%d and %d gave %d and %d", julian, gregorian, calendar.DayFromJulian(julian), calendar.DayToJulian(gregorian))
 		}
 	}
 	zone, err := calendar.LoadLocation("America/Los_Angeles")
