@@ -22,7 +22,10 @@ _PLUMBING = (os.path.dirname(__file__) + os.sep, os.path.dirname(pyspark.__file_
 def _describe(error: BaseException) -> str:
     """Format a traceback without Tarn's and PySpark's own frames."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_PLUMBING)]
+    link: traceback.TracebackException | None = report
+    while link is not None:
+        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_PLUMBING)]
+        link = link.__cause__ or link.__context__
     return "".join(report.format())
 
 
