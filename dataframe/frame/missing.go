@@ -50,12 +50,17 @@ func nullIfNaN(t *types.Type, column syntax.Expr) syntax.Expr {
 // suits. Several values are one for each name, and are cast.
 func FillNA(input syntax.Query, names []string, values []*syntax.Literal) syntax.Query {
 	return rewriteColumns(input, names, func(name int, t *types.Type, column syntax.Expr) syntax.Expr {
-		if len(values) == 1 {
-			if name = 0; !suits(values[0], t) {
-				return nil
-			}
+		var value syntax.Expr = values[0]
+		switch {
+		case len(values) > 1:
+			value = values[name]
+		case !suits(values[0], t):
+			return nil
+		case t.IsNumeric():
+			// Classic PySpark sends a lone number as a double, which leaves an integer column nullable.
+			value = as(value, types.Double)
 		}
-		return syntax.Func("coalesce", nullIfNaN(t, column), as(values[name], t))
+		return syntax.Func("coalesce", nullIfNaN(t, column), as(value, t))
 	})
 }
 
