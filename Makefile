@@ -3,10 +3,12 @@ VENV := .tools/venv
 PYTHON := $(VENV)/bin/python
 GOLANGCI_LINT := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
 
+SEED ?= 1
+CASES ?= 10000
 ROWS ?= 53000000
 ENGINES ?= Tarn Spark DuckDB
 
-.PHONY: bench build test test-go test-e2e test-tpc record-tpc lint record python-tools
+.PHONY: bench build differences test test-go test-e2e test-tpc record-tpc lint record python-tools
 
 build:
 	go build -o bin/tarn ./cmd/tarn
@@ -46,6 +48,12 @@ record-tpc: .tools/spark/ready .tools/tpc/ready
 		-DoutputDirectory=$(@D) -Dmdep.stripVersion -Dmdep.stripClassifier
 	$(PYTHON) tpc/tables.py $(@D)
 	touch $@
+
+# Holds Tarn against Apache Spark on random cases. Spark's answers are kept, so a second run needs no Java.
+differences: .tools/spark/ready
+	mkdir -p .tools/differences
+	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) go test ./sqltest -count 1 -timeout 0 -v -run TestGenerated \
+		-seed $(SEED) -cases $(CASES) -answers ../.tools/differences -spark "../.tools/spark/bin/python oracle.py"
 
 .tools/spark/ready: sqltest/requirements.txt
 	python3 -m venv .tools/spark

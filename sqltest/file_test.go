@@ -89,13 +89,14 @@ func (s *statement) isOrdered() bool {
 	return strings.Contains(strings.Join(strings.Fields(string(outer)), " "), "order by")
 }
 
+func failed(answer []string) bool { return strings.HasPrefix(answer[0], "! ") }
+
 // differences describes how an answer departs from the wanted one, or returns nothing.
 func differences(want, got []string, ordered bool) []string {
-	failed := strings.HasPrefix(got[0], "! ")
-	if failed && (want[0] == "! any" || strings.HasPrefix(got[0], want[0]+" (")) {
+	if failed(got) && (want[0] == "! any" || strings.HasPrefix(got[0], want[0]+" (")) {
 		return nil
 	}
-	if len(want) != len(got) || failed {
+	if len(want) != len(got) || failed(got) {
 		return []string{"want " + strings.Join(want, "\n     "), "got  " + strings.Join(got, "\n     ")}
 	}
 	if !ordered && slices.Equal(sortedRows(want), sortedRows(got)) {

@@ -189,21 +189,29 @@ def escape(text: bytes) -> str:
     return "".join(f"\\x{ord(c):02x}" if c < " " or c in "|\x7f" else c for c in decoded)
 
 
-def main() -> None:
+@contextmanager
+def local_spark(java_options: str = "") -> Iterator[SparkSession]:
     with tempfile.TemporaryDirectory() as warehouse:
         spark = (
             SparkSession.builder.master("local[1]")
             .config("spark.ui.enabled", "false")
+            .config("spark.ui.showConsoleProgress", "false")
+            .config("spark.driver.host", "127.0.0.1")
             .config("spark.sql.shuffle.partitions", "1")
             .config("spark.sql.warehouse.dir", warehouse)
-            .config("spark.driver.extraJavaOptions", "-Duser.timezone=UTC")
+            .config("spark.driver.extraJavaOptions", f"-Duser.timezone=UTC {java_options}")
             .getOrCreate()
         )
         spark.sparkContext.setLogLevel("OFF")
+        yield spark
+        spark.stop()
+
+
+def main() -> None:
+    with local_spark() as spark:
         for path in sys.argv[1:] or sorted(map(str, (HERE / "testdata").glob("*.sqltest"))):
             record(spark, path)
             print("recorded", path)
-        spark.stop()
 
 
 if __name__ == "__main__":

@@ -34,20 +34,20 @@ func runFile(t *testing.T, path string) {
 	if err != nil {
 		t.Fatalf("%s: %v", path, err)
 	}
-	failed := map[*statement]bool{}
+	differs := map[*statement]bool{}
 	for _, m := range modes {
 		run := start(t, m)
 		for _, s := range statements {
 			// A statement is reported for the first mode that it fails in.
 			wrong := differences(s.answer(m.name), run(s.sql), s.isOrdered())
-			if len(wrong) > 0 && !s.known && !failed[s] {
+			if len(wrong) > 0 && !s.known && !differs[s] {
 				t.Errorf("%s:%d (ANSI %s, %s): %.200s\n%s", path, s.line, m.ansi, m.zone, s.sql, strings.Join(wrong, "\n"))
 			}
-			failed[s] = failed[s] || len(wrong) > 0
+			differs[s] = differs[s] || len(wrong) > 0
 		}
 	}
 	for _, s := range statements {
-		if s.known && !failed[s] {
+		if s.known && !differs[s] {
 			t.Errorf("%s:%d now gives Spark's answer: remove its %q comment", path, s.line, knownMark)
 		}
 	}

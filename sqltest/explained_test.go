@@ -1,0 +1,141 @@
+package sqltest
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// explanation is a kind of difference from Spark that is meant, or that cannot be mended. A case
+// must hold the pattern and pass the test. Those that users can meet are in docs/compatibility.md.
+type explanation struct {
+	reason, pattern string
+	test            func(outcome) bool
+}
+
+func (e explanation) covers(o outcome) bool {
+	return regexp.MustCompile(e.pattern).MatchString(o.text) && e.test(o)
+}
+
+func explanations() []explanation {
+	return []explanation{
+		{"the JVM's sine, cosine and tangent depend on the processor in the last digit", `\b(sin|cos|tan|cot|sec|csc)\(`, differsInLastDigit},
+		{"the expression has two faults, and each engine meets another first", ``, hasSparksFaultToo},
+		{"Tarn skips the other operands of a constant NULL, as Spark does on a stored table", ``,
+			func(o outcome) bool {
+				return !o.group.Whole && failsOnAValue(o.spark) && !failed(o.tarn) && hasConstantNull(o)
+			}},
+		{"Tarn computes every argument of these functions, where Spark skips some", ` in \(|\b(elt|locate|array_(insert|append|prepend|repeat)|zip_with)\(`,
+			func(o outcome) bool { return !o.group.Whole && failsOnAValue(o.tarn) && !failed(o.spark) }},
+		{"Spark rounds a decimal to 34 digits to reverse its sign", `(\(- |abs\(|negative\().*(\bm[wf]\b|\d{18})`, hasLongDecimal},
+		{"Spark's interpreter takes a NULL threshold of levenshtein for 0; its compiled code gives NULL", `levenshtein\(`,
+			func(o outcome) bool {
+				return cellsDiffer(o, func(_, tarn string) bool { return strings.Contains(tarn, "NULL") })
+			}},
+		{"Spark fails on padding bytes to a negative length", `lpad\(`, onlySparkFails("any")},
+		{"Spark does not widen the fields of a struct that it looks for in an array", `array_contains\(.*(struct|\br\b|from_)`,
+			onlySparkFails("DATATYPE_MISMATCH.ARRAY_FUNCTION_DIFF_TYPES")},
+		{"Spark's optimizer fails on some correlated subqueries", `\(select .* where r\d+\.`,
+			func(o outcome) bool { return o.group.Whole && onlySparkFails("any")(o) }},
+		{"Spark loses one side's key of a USING join under grouping sets", `using \(k\).*group by (rollup|cube|grouping sets)`,
+			onlySparkFails("MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_APPEAR_IN_OPERATION")},
+	}
+}
+
+func onlySparkFails(class string) func(outcome) bool {
+	return func(o outcome) bool { return o.spark[0] == "! "+class && !failed(o.tarn) }
+}
+
+func failsOnAValue(answer []string) bool {
+	return failed(answer) && !regexp.MustCompile(`^! (DATATYPE_MISMATCH|PARSE|UNRESOLVED|UNSUPPORTED|INTERNAL|WRONG_NUM| )`).MatchString(answer[0])
+}
+
+// cellsDiffer reports whether an expression's two answers have one heading, and differ only in cells that pass the test.
+func cellsDiffer(o outcome, test func(spark, tarn string) bool) bool {
+	spark, tarn := strings.Split(o.spark[0], " | "), strings.Split(o.tarn[0], " | ")
+	return !o.group.Whole && spark[0] == tarn[0] && slices.EqualFunc(spark, tarn, func(a, b string) bool { return a == b || test(a, b) })
+}
+
+var numeral = regexp.MustCompile(`\d+(\.\d+)?(E-?\d+)?`)
+
+// nearly returns the test that two cells differ only in their numbers, and in those by at most this share.
+func nearly(share float64) func(a, b string) bool {
+	return func(a, b string) bool {
+		return numeral.ReplaceAllString(a, "") == numeral.ReplaceAllString(b, "") &&
+			slices.EqualFunc(numeral.FindAllString(a, -1), numeral.FindAllString(b, -1), func(a, b string) bool {
+				x, _ := strconv.ParseFloat(a, 64)
+				y, _ := strconv.ParseFloat(b, 64)
+				return math.Abs(x-y) <= share*x
+			})
+	}
+}
+
+func differsInLastDigit(o outcome) bool { return cellsDiffer(o, nearly(1e-15)) }
+
+// hasLongDecimal holds if the answers agree as far as a double can tell, or if Spark's rounding overflowed.
+func hasLongDecimal(o outcome) bool {
+	return o.spark[0] == "! NUMERIC_VALUE_OUT_OF_RANGE.WITHOUT_SUGGESTION" ||
+		cellsDiffer(o, func(a, b string) bool { return len(a) > 34 && nearly(0)(a, b) })
+}
+
+// hasSparksFaultToo reports whether Tarn gives Spark's error for some part of the expression, on some row alone.
+func hasSparksFaultToo(o outcome) bool {
+	if o.group.Whole || !failed(o.spark) || !failed(o.tarn) {
+		return false
+	}
+	for _, row := range o.group.Tables[0].Rows {
+		alone := o.group
+		alone.Tables = slices.Clone(alone.Tables)
+		alone.Tables[0].Rows = [][]string{row}
+		for _, part := range calls(o.text) {
+			if got := o.run(alone.Standalone(part)); len(differences(o.spark, got, true)) == 0 && (o.spark[0] != "! any" || failsOnAValue(got)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func hasConstantNull(o outcome) bool {
+	return regexp.MustCompile(`[( ]null[,)]|\(null `).MatchString(o.text) ||
+		slices.ContainsFunc(calls(o.text), func(part string) bool { return strings.HasSuffix(o.run("select " + part)[0], " | NULL") })
+}
+
+// calls returns the expression, and each part of it that is a call or stands in parentheses.
+func calls(text string) []string {
+	parts := []string{text}
+	var open []int
+	for _, span := range regexp.MustCompile(`'(\\.|[^'])*'|\w*\(|\)`).FindAllStringIndex(text, -1) {
+		switch text[span[1]-1] {
+		case '(':
+			open = append(open, span[0])
+		case ')':
+			parts, open = append(parts, text[open[len(open)-1]:span[1]]), open[:len(open)-1]
+		}
+	}
+	return parts
+}
+
+func TestExplanationsAreNarrow(t *testing.T) {
+	for _, c := range []struct {
+		text, spark, tarn string
+		explained         bool
+	}{
+		{"sin(d)", "= a: double | 0.5984721441039564", "= a: double | 0.5984721441039565", true},
+		{"exp(d)", "= a: double | 0.5984721441039564", "= a: double | 0.5984721441039565", false},
+		{"sin(d)", "= a: double | 0.5984721441039564", "= a: double | -0.5984721441039564", false},
+		{"sin(d)", "= a: double | 0.5984721441039564", "= a: double | 0.59847214410395", false},
+		{"sin(d)", "= a: double | 1.0", "= a: double? | 1.0", false},
+		{"elt(n, s)", `= a: string | "a"`, "! INVALID_ARRAY_INDEX (why)", true},
+		{"elt(n, s)", `= a: string | "a"`, "! DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE (why)", false},
+		{"(i in (1, 2))", "= a: boolean | true", "= a: boolean | false", false},
+	} {
+		o := outcome{text: c.text, spark: []string{c.spark}, tarn: []string{c.tarn}}
+		if got := slices.ContainsFunc(explanations(), func(e explanation) bool { return e.covers(o) }); got != c.explained {
+			t.Errorf("%s, with %s against %s: taken as explained: %v", c.text, c.tarn, c.spark, got)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package sqltest
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"tarn/sqltest/generate"
+)
+
+var (
+	sparkFlag   = flag.String("spark", "", "the command that runs oracle.py")
+	answersFlag = flag.String("answers", ".", "the folder that keeps Spark's answers")
+	seedFlag    = flag.Uint64("seed", 1, "the seed of the generated cases")
+	casesFlag   = flag.Int("cases", 10000, "how many cases to generate")
+)
+
+// outcome is one generated case, with both answers.
+type outcome struct {
+	mode        mode
+	group       generate.Group
+	text        string
+	spark, tarn []string
+	// run answers another statement with Tarn, in the same session.
+	run func(statement string) []string
+}
+
+func (o outcome) differences() []string {
+	ordered := !o.group.Whole || (&statement{sql: o.text}).isOrdered()
+	return differences(o.spark, o.tarn, ordered)
+}
+
+// TestGenerated holds Tarn against a running Spark, on random cases.
+func TestGenerated(t *testing.T) {
+	if *sparkFlag == "" {
+		t.Skip("needs Spark: run make differences")
+	}
+	spark := newOracle(t, *sparkFlag, filepath.Join(*answersFlag, fmt.Sprintf("seed-%d.jsonl", *seedFlag)))
+	counts := map[string]int{}
+	for number, group := range generate.Groups(*seedFlag, *casesFlag) {
+		m := modes[number%len(modes)]
+		run := start(t, m)
+		for _, table := range group.Tables {
+			if lines := run(table.View()); failed(lines) {
+				t.Fatalf("%s\n%s", table.View(), lines[0])
+			}
+		}
+		var got [][]string
+		for _, text := range group.Cases {
+			got = append(got, run(group.Statement(text)))
+		}
+		for i, want := range spark.answerAll(m, group, func(i int) bool { return failed(got[i]) }) {
+			counts[judge(t, outcome{m, group, group.Cases[i], want, got[i], run})]++
+		}
+	}
+	for _, verdict := range slices.Sorted(maps.Keys(counts)) {
+		t.Logf("%6d %s", counts[verdict], verdict)
+	}
+}
+
+// judge returns the verdict on a case, and fails the test if it is an unexplained difference.
+func judge(t *testing.T, o outcome) string {
+	kind := "expressions"
+	if o.group.Whole {
+		kind = "queries"
+	}
+	wrong := o.differences()
+	switch {
+	case len(wrong) == 0 && failed(o.spark):
+		return kind + " give the same error"
+	case len(wrong) == 0:
+		return kind + " give the same rows"
+	}
+	for _, e := range explanations() {
+		if e.covers(o) {
+			return kind + " differ, explained: " + e.reason
+		}
+	}
+	t.Errorf("ANSI %s, %s\n> %s\n%s", o.mode.ansi, o.mode.zone, o.group.Standalone(o.text), strings.Join(wrong, "\n"))
+	return kind + " differ, UNEXPLAINED"
+}
