@@ -106,6 +106,9 @@ func poolConf(warehouse string, own map[string]string) (conf, error) {
 }
 
 func newConf(explicit map[string]string) (conf, error) {
+	if err := checkFixed(explicit); err != nil {
+		return conf{}, err
+	}
 	values := knownSettings()
 	for key, form := range values {
 		values[key], _, _ = strings.Cut(form, "|")

@@ -61,7 +61,7 @@ type Options struct {
 }
 
 // ReadOptions reads the common options, for parsing or for formatting.
-func ReadOptions(r *OptionReader, use calendar.Use, settings *types.Settings) Options {
+func ReadOptions(r *OptionReader, format string, use calendar.Use, settings *types.Settings) Options {
 	pattern := func(key string) *calendar.Pattern {
 		source, found := r.Get(key)
 		if !found {
@@ -71,6 +71,10 @@ func ReadOptions(r *OptionReader, use calendar.Use, settings *types.Settings) Op
 		r.Fail(err)
 		return compiled
 	}
+	lenient := strings.EqualFold(settings.Conf["spark.sql.legacy.timeParserPolicy"], "LEGACY")
+	if key := "spark.sql.legacy." + format + ".enableDateTimeParsingFallback"; settings.Conf[key] != "" {
+		lenient = settings.Enabled(key)
+	}
 	o := Options{
 		Settings:      settings,
 		Zone:          settings.Zone,
@@ -78,7 +82,7 @@ func ReadOptions(r *OptionReader, use calendar.Use, settings *types.Settings) Op
 		Date:          pattern("dateFormat"),
 		Timestamp:     pattern("timestampFormat"),
 		TimestampNTZ:  pattern("timestampNTZFormat"),
-		lenient:       r.Flag("enableDateTimeParsingFallback", strings.EqualFold(settings.Conf["spark.sql.legacy.timeParserPolicy"], "LEGACY")),
+		lenient:       r.Flag("enableDateTimeParsingFallback", lenient),
 		prefersNTZ:    strings.EqualFold(settings.Conf["spark.sql.timestampType"], "TIMESTAMP_NTZ"),
 	}
 	// Spark takes a mode that it does not know, such as "append", for PERMISSIVE.

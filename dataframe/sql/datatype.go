@@ -119,6 +119,9 @@ func (p *parser) sizedString(start *token) *types.Type {
 	}
 	length := p.integer()
 	p.expect(")")
+	if p.settings.Enabled("spark.sql.legacy.charVarcharAsString") {
+		return types.String
+	}
 	if start.key == "VARCHAR" || length == 0 {
 		return types.Varchar(length)
 	}

@@ -54,7 +54,7 @@ func NewOptions(raw table.Options, use calendar.Use, settings *types.Settings) (
 	}
 	writing := use == calendar.Formatting
 	o := &Options{
-		Options:      codec.ReadOptions(r, use, settings),
+		Options:      codec.ReadOptions(r, "csv", use, settings),
 		Separator:    separator(r),
 		Quote:        character("quote", `"`),
 		Escape:       character("escape", `\`),

@@ -30,7 +30,7 @@ type Options struct {
 func NewOptions(raw table.Options, use calendar.Use, settings *types.Settings) (*Options, error) {
 	r := &codec.OptionReader{Options: raw}
 	o := &Options{
-		Options: codec.ReadOptions(r, use, settings),
+		Options: codec.ReadOptions(r, "json", use, settings),
 		Syntax: Syntax{
 			Comments:      r.Flag("allowComments", false),
 			UnquotedNames: r.Flag("allowUnquotedFieldNames", false),
