@@ -42,37 +42,3 @@ func tan(x float64) float64 {
 	}
 	return sinPair(x, 0).div(sinPair(x, 1)).hi
 }
-
-// angle refines Go's angle of the point (x, y) with one Newton step.
-func angle(y, x pair) float64 {
-	guess := math.Atan2(y.hi, x.hi)
-	if size := math.Abs(x.hi) + math.Abs(y.hi); !refinable(guess) || !(size > 1e-280 && size < 1e300) {
-		return guess
-	}
-	s, c := sinPair(guess, 0), sinPair(guess, 1)
-	return guess + y.mul(c).add(x.mul(s).neg()).hi/(x.hi*c.hi+y.hi*s.hi)
-}
-
-func atan(x float64) float64 { return angle(pair{hi: x}, pair{hi: 1}) }
-
-// atan2 rounds the slope first, as Java does.
-func atan2(y, x float64) float64 {
-	if x > 0 && x <= math.MaxFloat64 {
-		return atan(y / x)
-	}
-	return angle(pair{hi: y}, pair{hi: x})
-}
-
-// otherLeg returns sqrt(1 - x²).
-func otherLeg(x float64) pair {
-	square := exactProduct(x, -x).add(pair{hi: 1})
-	root := math.Sqrt(square.hi)
-	if root == 0 {
-		return pair{}
-	}
-	return pair{root, (math.FMA(root, -root, square.hi) + square.lo) / (2 * root)}
-}
-
-func asin(x float64) float64 { return angle(pair{hi: x}, otherLeg(x)) }
-
-func acos(x float64) float64 { return angle(otherLeg(x), pair{hi: x}) }

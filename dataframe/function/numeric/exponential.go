@@ -2,22 +2,6 @@ package numeric
 
 import "math"
 
-// expPair returns e^x as a mantissa and a power of two.
-func expPair(x pair) (mantissa pair, power int) {
-	power, at, rest := reduce(x, pair{math.Ln2, math.Ln2 - 0x1.62e42fefa39efp-1})
-	h := rest.hi
-	curve := h * h * (1.0/2 + h*(1.0/6+h*(1.0/24+h*(1.0/120+h*(1.0/720+h*(1.0/5040))))))
-	return along(at.exp, at.exp, rest, at.exp.hi*(curve+h*rest.lo)), power
-}
-
-// logPair refines Go's logarithm of a positive, finite x with one Newton step.
-func logPair(x float64) pair {
-	guess := ln(x)
-	inverse, power := expPair(pair{hi: -guess})
-	one := inverse.mul(pair{hi: math.Ldexp(x, power)})
-	return exactSum(guess, one.hi-1+one.lo)
-}
-
 // maxExponent is past the powers of e that overflow and underflow.
 const maxExponent = 750
 
@@ -38,6 +22,17 @@ func horner(x float64, coefficients ...float64) (sum float64) {
 	return sum
 }
 
+// times is a product that is rounded by itself, as in horner.
+func times(a, b float64) float64 { return float64(a * b) }
+
+func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+// expCurve returns the c for which e^r is 1 + r + r*c / (2 - c), for a small r.
+func expCurve(r float64) float64 {
+	return r - horner(r*r, 1.66666666666666019037e-01, -2.77777777770155933842e-03, 6.61375632143793436117e-05,
+		-1.65339022054652515390e-06, 4.13813679705723846039e-08)
+}
+
 func exp(x float64) float64 {
 	if !(math.Abs(x) < maxExponent) {
 		return math.Exp(x)
@@ -45,8 +40,7 @@ func exp(x float64) float64 {
 	twos := math.Round(x * math.Log2E)
 	high, low := x-twos*ln2High, float64(twos*ln2Low)
 	r := high - low
-	c := r - horner(r*r, 1.66666666666666019037e-01, -2.77777777770155933842e-03, 6.61375632143793436117e-05,
-		-1.65339022054652515390e-06, 4.13813679705723846039e-08)
+	c := expCurve(r)
 	return math.Ldexp(1-(low-r*c/(2-c)-high), int(twos))
 }
 
@@ -78,34 +72,6 @@ func log10(x float64) float64 {
 	}
 	twos := float64(power)
 	return float64(twos*3.69423907715893078616e-13) + float64(math.Log10E*ln(mantissa)) + twos*3.01029995663611771306e-01
-}
-
-func pow(x, y float64) float64 {
-	switch size := math.Abs(x); {
-	case y == 2:
-		return x * x
-	case math.IsNaN(y), size == 1 && math.IsInf(y, 0):
-		return math.NaN()
-	case size == 0, !(size <= math.MaxFloat64), y == 0.5, x < 0 && y != math.Trunc(y):
-		return math.Pow(x, y)
-	}
-	exponent := logPair(math.Abs(x)).mul(pair{hi: y})
-	if !(math.Abs(exponent.hi) < maxExponent) {
-		return math.Pow(x, y)
-	}
-	mantissa, power := expPair(exponent)
-	if x < 0 && math.Mod(y, 2) != 0 {
-		mantissa = mantissa.neg()
-	}
-	return math.Ldexp(mantissa.hi, power)
-}
-
-func hypot(x, y float64) float64 {
-	guess := math.Hypot(x, y)
-	if !(guess > 1e-140 && guess < 1e140) {
-		return guess
-	}
-	return guess + exactProduct(x, x).add(exactProduct(y, y)).add(exactProduct(guess, -guess)).hi/(2*guess)
 }
 
 // Past this, e^-x is lost beside e^x.

@@ -30,7 +30,7 @@ func Definitions() []function.Definition {
 		define("bit_count", "n", "How many bits of an integer are set.", bindBitCount),
 		define("bit_get getbit", "n, pos", "The bit of an integer at a position, from 0 on the right.", bindBitGet),
 		define("bround", "x[, scale]", "x rounded to scale places, with halves to even.", function.Optional(2, rounding(decimal.HalfEven), zero)),
-		define("cbrt", "x", "The cube root.", capitals(onDouble(math.Cbrt))),
+		define("cbrt", "x", "The cube root.", capitals(onDouble(cbrt))),
 		define("ceil ceiling", "x[, scale]", "x rounded up.", directed(decimal.Ceiling)),
 		define("conv", "num, from_base, to_base", "The digits of a number, moved from one base to another.", bindConv),
 		define("cos", "x", "The cosine of an angle in radians.", capitals(onDouble(cos))),
@@ -165,8 +165,7 @@ func widthBucket(out *vector.Vector, args []*vector.Vector, row int) error {
 		return vector.Get[float64](v, row)
 	}
 	value, low, high, count := get(args[0]), get(args[1]), get(args[2]), args[3].Int(row)
-	finite := func(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
-	if count <= 0 || count == math.MaxInt64 || math.IsNaN(value) || low == high || !finite(low) || !finite(high) {
+	if count <= 0 || count == math.MaxInt64 || math.IsNaN(value) || low == high || !isFinite(low) || !isFinite(high) {
 		return function.ErrNull
 	}
 	if low > high {

@@ -4,7 +4,7 @@ import "math"
 
 // pair is a number held as the sum of two doubles, which gives about 32 digits.
 //
-// Go's elementary functions are often a digit or two off in the last place,
+// Go's sine, cosine and tangent are often a digit or two off in the last place,
 // where Java's are nearly always the nearest double.
 // Working in pairs, and rounding once at the end, gives what Spark shows.
 type pair struct{ hi, lo float64 }
@@ -40,7 +40,7 @@ func (p pair) div(q pair) pair {
 // tableStep is the distance between the points at which the functions are tabulated.
 const tableStep = 1.0 / 64
 
-// taylor returns the sums of the terms x^n / n!, by n modulo 4. They make up exp, sin and cos.
+// taylor returns the sums of the terms x^n / n!, by n modulo 4. They make up sin and cos.
 func taylor(x float64) (sums [4]pair) {
 	term := pair{hi: 1}
 	for n := range 28 {
@@ -50,14 +50,14 @@ func taylor(x float64) (sums [4]pair) {
 	return sums
 }
 
-// point is the three functions at a multiple of tableStep.
-type point struct{ exp, sin, cos pair }
+// point is the sine and cosine at a multiple of tableStep.
+type point struct{ sin, cos pair }
 
 // points reaches a little past π/4 on both sides of zero. Nothing writes to it.
 var points = func() (table [2*51 + 1]point) {
 	for i := range table {
 		s := taylor(float64(i-len(table)/2) * tableStep)
-		table[i] = point{exp: s[0].add(s[1]).add(s[2]).add(s[3]), sin: s[1].add(s[3].neg()), cos: s[0].add(s[2].neg())}
+		table[i] = point{sin: s[1].add(s[3].neg()), cos: s[0].add(s[2].neg())}
 	}
 	return table
 }()
