@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tarn/dataframe/cast"
+	"tarn/dataframe/coerce"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/plan"
 	"tarn/dataframe/syntax"
@@ -140,6 +141,9 @@ func (b *binder) writtenCast(e *syntax.Cast) (value, error) {
 	to := e.Type.WithoutLengths()
 	converted, err := b.cast(inner, to, mode)
 	v := computed(converted.expr, converted.nullable, fmt.Sprintf("%s(%s AS %s)", word, inner.text, to.SQL()))
+	if to.IsNested() {
+		v.text = inner.text
+	}
 	// Spark names a cast column after the column; through Column.cast, even after several casts.
 	_, aliased := e.Value.(*syntax.Alias)
 	_, recast := e.Value.(*syntax.Cast)
@@ -166,7 +170,20 @@ func (b *binder) searchedCase(e *syntax.Case) (value, error) {
 		}
 		text.WriteString(" ELSE " + otherwise.text)
 	}
-	return b.choose(text.String()+" END", append(parts, otherwise)...)
+	v, err := b.choose(text.String()+" END", append(parts, otherwise)...)
+	if err != nil {
+		return v, err
+	}
+	// Nothing after WHEN TRUE counts towards the result's NULLs.
+	nullable := false
+	for pair := range slices.Chunk(parts, 2) {
+		nullable = nullable || pair[1].nullable || coerce.MayGiveNull(pair[1].Type(), v.Type())
+		if pair[0].literal && pair[0].Type().Kind == types.KindBoolean && pair[0].text == "true" {
+			v.nullable = nullable
+			break
+		}
+	}
+	return v, nil
 }
 
 // choose builds a CASE of condition, value, …, and last the ELSE value.

@@ -59,7 +59,8 @@ func unknownFunction(name string) error {
 
 func (b *binder) call(e *syntax.Call) (value, error) {
 	d := b.definition(e)
-	if d == nil {
+	// With two arguments, decode is a function of bytes.
+	if d == nil || len(e.Args) > 2 && d == builtin.Lookup("decode") {
 		return b.form(e)
 	}
 	if d.Aggregate == nil && (e.Distinct || e.Filter != nil || e.WithinGroup != nil) {
@@ -288,5 +289,9 @@ func (s scope) scalar(p *pending) (value, error) {
 	}
 	// An implicit cast may bring NULLs that the function did not know of.
 	nullable := scalar.Nullable || scalar.Strict && anyNullable(p.args)
-	return computed(Fold(s.ctx, &plan.Call{Func: scalar, Args: args}), nullable, scalar.Text), nil
+	v := computed(Fold(s.ctx, &plan.Call{Func: scalar, Args: args}), nullable, scalar.Text)
+	if scalar.Name == "array" {
+		v.items = pick(p.args, func(item value) bool { return item.nullable })
+	}
+	return v, nil
 }

@@ -30,6 +30,7 @@ func forms() []form {
 		{"!=", "a, b", "Whether a differs from b.", 2, 2, notEqual},
 		{"likeany likeall notlikeany notlikeall", "text, pattern, …", "What `text [NOT] LIKE ANY (…)` and `ALL (…)` stand for.", 2, many, likeMany},
 		{"when", "condition, value[, …][, otherwise]", "The value of the first condition that is true.", 2, many, when},
+		{"decode", "value, search, result[, …][, default]", "The result of the first search that equals value, where NULL equals NULL.", 3, many, decode},
 		{"if", "condition, yes, no", "yes if the condition is true, else no.", 3, 3, ifElse},
 		{"coalesce", "value, …", "The first value that is not NULL.", 1, many, coalesce},
 		{"nvl ifnull", "value, fallback", "value, or fallback if it is NULL.", 2, 2, coalesce},
@@ -148,6 +149,18 @@ func when(b *binder, _, _ string, args []value) (value, error) {
 		return b.bind(&syntax.Case{Parts: parts[:last], Else: parts[last]})
 	}
 	return b.bind(&syntax.Case{Parts: parts})
+}
+
+func decode(b *binder, _, text string, args []value) (value, error) {
+	var e syntax.Case
+	for pair := range slices.Chunk(args[1:], 2) {
+		if len(pair) == 1 {
+			e.Else = asSyntax(pair[0])
+		} else {
+			e.Parts = append(e.Parts, call("<=>", args[0], pair[0]), asSyntax(pair[1]))
+		}
+	}
+	return b.rewritten(text, &e)
 }
 
 func ifElse(b *binder, _, _ string, args []value) (value, error) {

@@ -9,9 +9,11 @@ import (
 	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
 	"tarn/dataframe/function/builtin"
+	"tarn/dataframe/keytable"
 	"tarn/dataframe/plan"
 	"tarn/dataframe/syntax"
 	"tarn/dataframe/types"
+	"tarn/dataframe/vector"
 )
 
 func (s scope) setOp(q *syntax.SetOp) (*relation, error) {
@@ -38,8 +40,8 @@ func columnCountMismatch(first, other int) error {
 	return fault.Analysis.New("NUM_COLUMNS_MISMATCH", "The sides of a set operation must have as many columns, but one has %d and another %d.", first, other)
 }
 
-// widen casts the columns of each side to the types that all share.
-func (s scope) widen(sides []*relation) ([]*relation, error) {
+// widen casts the columns of each side to the types that all share, and hands each to finish.
+func (s scope) widen(sides []*relation, finish func(original, converted value) value) ([]*relation, error) {
 	common := make([]*types.Type, len(sides[0].attrs))
 	for _, side := range sides {
 		if len(side.attrs) != len(common) {
@@ -62,6 +64,7 @@ func (s scope) widen(sides []*relation) ([]*relation, error) {
 				return nil, err
 			}
 			converted.attr = v.attr
+			converted = finish(v, converted)
 			values[i], changed = converted, changed || converted.expr != v.expr
 		}
 		if !changed && slices.Equal(side.node.Output(), columnsOf(side.attrs)) {
@@ -72,7 +75,7 @@ func (s scope) widen(sides []*relation) ([]*relation, error) {
 }
 
 func (s scope) union(sides []*relation) (*relation, error) {
-	sides, err := s.widen(sides)
+	sides, err := s.widen(sides, func(_, converted value) value { return converted })
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +97,16 @@ func (s scope) union(sides []*relation) (*relation, error) {
 // difference is INTERSECT or EXCEPT, as a semi or anti join. With ALL, the copies
 // of each row are numbered first, so that each can cancel only one other.
 func (s scope) difference(sides []*relation, q *syntax.SetOp) (*relation, error) {
-	sides, err := s.widen(sides)
+	sides, err := s.widen(sides, func(original, v value) value {
+		// The rows all come from the left side, so the right side's NULLs inside a value do not count.
+		if original.Type().Equal(v.Type()) {
+			v = original
+		}
+		if q.All {
+			v.expr = asKey(v.expr)
+		}
+		return v
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -120,6 +132,18 @@ func (s scope) difference(sides []*relation, q *syntax.SetOp) (*relation, error)
 		}
 	}
 	return newRelation(node, attrs, sides[0]), nil
+}
+
+// asKey turns -0 into 0, as grouping does.
+func asKey(e plan.Expr) plan.Expr {
+	if t := e.Type(); !t.Contains(types.KindFloat) && !t.Contains(types.KindDouble) {
+		return e
+	}
+	scalar := (&function.Call{}).Scalar(e.Type(), function.Whole(func(in *function.Input, _ *types.Type) (*vector.Vector, error) {
+		return keytable.Normalized(in.Mem, in.Args[0]), nil
+	}))
+	scalar.Name = "normalize"
+	return &plan.Call{Func: scalar, Args: []plan.Expr{e}}
 }
 
 // NumberRows adds a last column that holds row_number() over a window.

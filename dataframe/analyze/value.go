@@ -33,6 +33,8 @@ type value struct {
 	metadata map[string]any
 	// attr is set for a plain column.
 	attr *attr
+	// items is function.Arg's Items.
+	items []bool
 }
 
 // maxText bounds a generated name, which would otherwise make long expressions cost quadratic time.
@@ -67,7 +69,7 @@ func (v value) constant() *vector.Vector {
 }
 
 func (v value) arg() function.Arg {
-	return function.Arg{Type: v.Type(), Nullable: v.nullable, Value: v.constant(), Literal: v.literal, Text: v.text, Name: v.name}
+	return function.Arg{Type: v.Type(), Nullable: v.nullable, Value: v.constant(), Literal: v.literal, Text: v.text, Name: v.name, Items: v.items}
 }
 
 func exprsOf(values []value) []plan.Expr {
@@ -154,7 +156,7 @@ func (s scope) cast(v value, to *types.Type, mode cast.Mode) (value, error) {
 	}
 	v.expr = Fold(s.ctx, &plan.Call{Func: scalar, Args: []plan.Expr{v.expr}})
 	v.nullable = v.nullable || scalar.Nullable
-	v.literal, v.attr = false, nil
+	v.literal, v.attr, v.items = false, nil, nil
 	return v, nil
 }
 

@@ -157,6 +157,28 @@ func withConstants(newKernel func() Kernel, values []*vector.Vector) func() Kern
 	}
 }
 
+// Catching makes a function give NULL where an argument fails, as some try_ functions do.
+func Catching(bind Binder) Binder {
+	return func(c *Call) (*Scalar, error) {
+		scalar, err := bind(c)
+		if err == nil {
+			scalar.Catches = true
+		}
+		return scalar, err
+	}
+}
+
+// Uncast refuses a first argument that is neither of the kind of t nor NULL. A few of Spark's functions never cast.
+func Uncast(t *types.Type, bind Binder) Binder {
+	return func(c *Call) (*Scalar, error) {
+		scalar, err := bind(c)
+		if err == nil && c.Args[0].Type.Kind != t.Kind && c.Args[0].Type.Kind != types.KindNull {
+			return nil, c.WrongType(0, t.SQL())
+		}
+		return scalar, err
+	}
+}
+
 // Named sets the generated column name of what bind gives.
 func Named(text func(*Call) string, bind Binder) Binder {
 	return func(c *Call) (*Scalar, error) {

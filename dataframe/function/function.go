@@ -58,6 +58,8 @@ type Arg struct {
 	Text string
 	// Name is set if the argument is a column, a struct's field or an alias.
 	Name string
+	// Items is set if the argument is written as array(…). It says which of those may be NULL.
+	Items []bool
 	// Lambda is set instead of all the above if the argument is a lambda.
 	Lambda *LambdaArg
 }
@@ -88,6 +90,11 @@ type Scalar struct {
 	Signature
 	// Strict promises that a NULL in any argument gives NULL.
 	Strict bool
+	// Catches, for a strict function, gives NULL for a row on which an argument fails.
+	Catches bool
+	// DivisorFirst, for a strict function of two arguments, spares the first where
+	// the second is NULL. Otherwise a NULL spares the arguments after it.
+	DivisorFirst bool
 	// Volatile means that equal arguments may give different values, so the call
 	// is never folded, shared, moved or run once per dictionary entry.
 	Volatile bool

@@ -233,17 +233,26 @@ func packBits[T uint8 | uint16 | uint32 | uint64](out []uint64, stride, shift in
 
 // Normalized returns v with -0 as 0 and every NaN alike, if it holds floats.
 func Normalized(mem *vector.Arena, v *vector.Vector) *vector.Vector {
-	if !v.Type.IsFloating() {
+	if !v.Type.Contains(types.KindFloat) && !v.Type.Contains(types.KindDouble) {
 		return v
 	}
 	out := mem.Empty(v.Type)
 	out.AppendAll(v)
-	if v.Type.Kind == types.KindFloat {
-		normalizeAll(vector.Values[float32](out))
-	} else {
-		normalizeAll(vector.Values[float64](out))
-	}
+	normalizeVector(out)
 	return out
+}
+
+func normalizeVector(v *vector.Vector) {
+	switch v.Type.Kind {
+	case types.KindFloat:
+		normalizeAll(vector.Values[float32](v))
+	case types.KindDouble:
+		normalizeAll(vector.Values[float64](v))
+	default:
+		for _, child := range v.Children {
+			normalizeVector(child)
+		}
+	}
 }
 
 func normalizeAll[T float32 | float64](values []T) {

@@ -32,6 +32,8 @@ type Program struct {
 	known   map[plan.Expr]*node
 	seed    maphash.Seed
 	kernels []*node
+	// wary is set once an argument has failed. See failure.go.
+	wary bool
 
 	frames  []*frame
 	used    int
@@ -259,22 +261,8 @@ func (p *Program) compute(n *node, f *frame) (*vector.Vector, error) {
 
 func (p *Program) call(n *node, e *plan.Call, f *frame) (*vector.Vector, error) {
 	in := &n.in
-	for i, arg := range n.args {
-		if _, ok := arg.expr.(*plan.Lambda); ok {
-			if in.Lambdas == nil {
-				in.Lambdas = make([]function.Lambda, len(n.args))
-			}
-			in.Lambdas[i] = p.lambda(arg, f)
-			continue
-		}
-		v, err := p.value(arg, f)
-		if err != nil {
-			return nil, err
-		}
-		if v.Index != nil {
-			v = p.mem.Flat(v)
-		}
-		in.Args[i] = v
+	if err := p.arguments(n, e.Func, f); err != nil {
+		return nil, err
 	}
 	if n.kernel == nil {
 		n.kernel = e.Func.NewKernel()
@@ -287,6 +275,34 @@ func (p *Program) call(n *node, e *plan.Call, f *frame) (*vector.Vector, error) 
 	}
 	// A kernel may hand back an argument whose type differs in name alone.
 	return Retype(p.mem, v, e.Func.Type), nil
+}
+
+// arguments fills in the node's Input.
+func (p *Program) arguments(n *node, call *function.Scalar, f *frame) error {
+	in, wary := &n.in, p.wary && call.Strict
+	for i, arg := range n.args {
+		if _, ok := arg.expr.(*plan.Lambda); ok {
+			if in.Lambdas == nil {
+				in.Lambdas = make([]function.Lambda, len(n.args))
+			}
+			in.Lambdas[i] = p.lambda(arg, f)
+		} else if !wary {
+			v, err := p.value(arg, f)
+			switch {
+			case err == nil && v.Index != nil:
+				v = p.mem.Flat(v)
+			case err != nil && call.Strict && isBadValue(err):
+				p.wary, wary = true, true
+			case err != nil:
+				return err
+			}
+			in.Args[i] = v
+		}
+	}
+	if wary {
+		return p.waryArguments(n, call, f)
+	}
+	return nil
 }
 
 func (p *Program) lambda(n *node, outer *frame) function.Lambda {

@@ -115,10 +115,9 @@ func bindIndex(c *function.Call, base int, class string, indexType *types.Type) 
 		return nil, err
 	}
 	// Spark sees through a constant index into an array that is written out.
-	if array, index := c.Args[0].Value, c.Args[1].Value; array != nil && index != nil &&
-		strings.HasPrefix(c.Args[0].Text, "array(") && index.Type.IsIntegral() && !index.IsNull(0) {
-		at, found := listAt(array, 0).locate(index.Int(0), base)
-		scalar.Nullable = !found || array.Children[0].IsNull(at)
+	if items, index := c.Args[0].Items, c.Args[1].Value; items != nil && index != nil && index.Type.IsIntegral() && !c.Args[1].Nullable {
+		at, found := list{end: len(items)}.locate(index.Int(0), base)
+		scalar.Nullable = !found || items[at]
 	}
 	return scalar, nil
 }

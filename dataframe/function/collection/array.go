@@ -75,9 +75,15 @@ func withElement(c *function.Call, count int, widen widener) (*types.Type, error
 	if err := c.Arity(count, count); err != nil {
 		return nil, err
 	}
-	t, err := c.Expect(0, coerce.AnyArray)
-	if err != nil {
-		return nil, err
+	t := c.Args[0].Type
+	switch {
+	case t.Kind == types.KindArray:
+	case c.Name == "array_insert" || c.Name == "array_remove":
+		return nil, c.Mismatch("ARRAY_FUNCTION_DIFF_TYPES", "argument 1 must be an array, but it is %s", t.SQL())
+	case c.Name == "array_contains" || c.Name == "array_position":
+		return nil, cmp.Or(refuseUntypedNull(c), c.WrongType(0, "ARRAY"))
+	default:
+		return nil, c.WrongType(0, "ARRAY")
 	}
 	elem, ok := widen(c.Settings, t.Elem, c.Args[count-1].Type)
 	if !ok {
@@ -103,7 +109,7 @@ func bindAdd(place func(list) int) function.Binder {
 		if err != nil {
 			return nil, err
 		}
-		scalar := c.Scalar(types.Array(t.Elem, true), function.AllRows(func(out *vector.Vector, args []*vector.Vector, row int) error {
+		scalar := c.Scalar(t.AsNullable(), function.AllRows(func(out *vector.Vector, args []*vector.Vector, row int) error {
 			if args[0].IsNull(row) {
 				return function.ErrNull
 			}
@@ -128,7 +134,7 @@ func bindInsert(c *function.Call) (*function.Scalar, error) {
 	if c.Settings.Enabled("spark.sql.legacy.negativeIndexInArrayInsert") {
 		last = 0
 	}
-	scalar := c.Scalar(types.Array(t.Elem, true), function.AllRows(func(out *vector.Vector, args []*vector.Vector, row int) error {
+	scalar := c.Scalar(t.AsNullable(), function.AllRows(func(out *vector.Vector, args []*vector.Vector, row int) error {
 		if args[0].IsNull(row) || args[1].IsNull(row) {
 			return function.ErrNull
 		}

@@ -155,3 +155,12 @@ func neverNull(scalar *function.Scalar) *function.Scalar {
 	scalar.Nullable, scalar.Strict = false, false
 	return scalar
 }
+
+// keptFrom returns the type of what is left of the first argument, which was cast to t.
+// A cast that only allowed more NULLs brought none.
+func keptFrom(c *function.Call, t *types.Type) *types.Type {
+	if t.Equal(c.Args[0].Type) {
+		return c.Args[0].Type
+	}
+	return t
+}

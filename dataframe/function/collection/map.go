@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -229,8 +230,11 @@ func asStructs(in *function.Input, result *types.Type) (*vector.Vector, error) {
 }
 
 func bindContainsKey(c *function.Call) (*function.Scalar, error) {
-	if _, err := subjectOf(c, 2, coerce.AnyMap); err != nil {
+	if err := cmp.Or(c.Arity(2, 2), refuseUntypedNull(c)); err != nil {
 		return nil, err
+	}
+	if t := c.Args[0].Type; t.Kind != types.KindMap {
+		return nil, c.Mismatch("MAP_FUNCTION_DIFF_TYPES", "argument 1 must be a map, but it is %s", t.SQL())
 	}
 	t, err := withKey(c, coerce.CommonWithoutStrings)
 	if err != nil {
@@ -239,5 +243,5 @@ func bindContainsKey(c *function.Call) (*function.Scalar, error) {
 	return c.Scalar(types.Boolean, function.Rows(func(out *vector.Vector, args []*vector.Vector, row int) error {
 		vector.Append(out, listAt(args[0], row).index(elementAt(args[1], row)) >= 0)
 		return nil
-	}).OrNull(), t, t.Key), refuseUntypedNull(c)
+	}).OrNull(), t, t.Key), nil
 }

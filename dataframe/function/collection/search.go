@@ -59,7 +59,7 @@ func bindRemove(c *function.Call) (*function.Scalar, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Scalar(t, function.Rows(func(out *vector.Vector, args []*vector.Vector, row int) error {
+	return c.Scalar(keptFrom(c, t), function.Rows(func(out *vector.Vector, args []*vector.Vector, row int) error {
 		unwanted := elementAt(args[1], row)
 		listAt(args[0], row).keep(out, func(e element) bool { return compare(e, unwanted) != 0 })
 		return nil

@@ -14,11 +14,15 @@ func setFunctions() []function.Definition {
 	return []function.Definition{
 		function.Define("array_distinct", "array", "The array without repeats.", ordered(function.Fixed(nil, withSets(union), coerce.AnyArray))),
 		function.Define("array_union", "array1, array2", "The elements of either array, without repeats.",
-			bindTwoArrays(union, func(a, b bool) bool { return a || b })),
+			bindTwoArrays(union, func(_ *function.Call, a, b *types.Type) *types.Type {
+				return types.Array(a.Elem, a.ElemNullable || b.ElemNullable)
+			})),
 		function.Define("array_intersect", "array1, array2", "The elements of both arrays, without repeats.",
-			bindTwoArrays(sift(true), func(a, b bool) bool { return a && b })),
+			bindTwoArrays(sift(true), func(_ *function.Call, a, b *types.Type) *types.Type {
+				return types.Array(a.Elem, a.ElemNullable && b.ElemNullable)
+			})),
 		function.Define("array_except", "array1, array2", "The elements of the first array alone, without repeats.",
-			bindTwoArrays(sift(false), func(a, _ bool) bool { return a })),
+			bindTwoArrays(sift(false), func(c *function.Call, a, _ *types.Type) *types.Type { return keptFrom(c, a) })),
 		function.Define("arrays_overlap", "array1, array2", "Whether the arrays share an element; NULL if only NULLs might.", ordered(bindOverlap)),
 	}
 }
@@ -142,13 +146,13 @@ func twoArrays(c *function.Call) (a, b *types.Type, err error) {
 	return nil, nil, c.Mismatch("BINARY_ARRAY_DIFF_TYPES", "it takes two arrays of one type, not %s and %s", a.SQL(), b.SQL())
 }
 
-func bindTwoArrays(f setFunc, holdsNulls func(a, b bool) bool) function.Binder {
+func bindTwoArrays(f setFunc, result func(c *function.Call, a, b *types.Type) *types.Type) function.Binder {
 	return ordered(func(c *function.Call) (*function.Scalar, error) {
 		a, b, err := twoArrays(c)
 		if err != nil {
 			return nil, err
 		}
-		return c.Scalar(types.Array(a.Elem, holdsNulls(a.ElemNullable, b.ElemNullable)), withSets(f), a, b), nil
+		return c.Scalar(result(c, a, b), withSets(f), a, b), nil
 	})
 }
 

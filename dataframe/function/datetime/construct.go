@@ -21,6 +21,10 @@ func noSuchTime(c *function.Call, format string, fields ...any) error {
 
 func makeDate(c *function.Call, year, month, day int32) (int32, error) {
 	date, ok := calendar.MakeDate(year, month, day)
+	// The calendar repeats every 400 years. Java's has a billion on each side, more than a DATE holds.
+	if _, exists := calendar.MakeDate(year%400, month, day); !ok && exists && year > -1e9 && year < 1e9 {
+		return 0, inRange(false, c.Name)
+	}
 	if !ok {
 		return 0, noSuchTime(c, "date with year %d, month %d and day %d", year, month, day)
 	}

@@ -79,7 +79,7 @@ func Definitions() []function.Definition {
 		define("try_make_timestamp_ntz", clock, "make_timestamp_ntz, or NULL for fields that name no time.", makeTimestamp(wall)),
 		define("try_to_date", "date_str[, fmt]", "to_date, or NULL for text that does not fit.", parsing(date)),
 		define("try_to_timestamp", "timestamp_str[, fmt]", "to_timestamp, or NULL for text that does not fit.", parsing(nil)),
-		define("unix_date", "date", "The days since 1970-01-01.", strictly(date, fixed(types.Int, same[int32](), date))),
+		define("unix_date", "date", "The days since 1970-01-01.", function.Uncast(date, fixed(types.Int, same[int32](), date))),
 		define("unix_micros", "timestamp", "The microseconds since 1970.", toUnits(1)),
 		define("unix_millis", "timestamp", "The milliseconds since 1970.", toUnits(calendar.Millisecond)),
 		define("unix_seconds", "timestamp", "The seconds since 1970.", toUnits(calendar.Second)),
@@ -87,17 +87,6 @@ func Definitions() []function.Definition {
 		define("weekday", "date", "The day of the week, from 0 on Monday.", dateField(calendar.Weekday)),
 		define("weekofyear", "date", "The ISO 8601 week, from 1.", parts["week"]),
 		define("year", "date", "The year.", parts["year"]),
-	}
-}
-
-// strictly refuses the implicit casts of the first argument, as Spark does for a few functions.
-func strictly(t *types.Type, bind function.Binder) function.Binder {
-	return func(c *function.Call) (*function.Scalar, error) {
-		scalar, err := bind(c)
-		if err == nil && c.Args[0].Type.Kind != t.Kind && c.Args[0].Type.Kind != types.KindNull {
-			return nil, c.WrongType(0, t.SQL())
-		}
-		return scalar, err
 	}
 }
 
@@ -134,5 +123,9 @@ func inRange(ok bool, what string) error {
 	if ok {
 		return nil
 	}
-	return fault.Arithmetic.New("DATETIME_OVERFLOW", "The result of %s is out of range.", what)
+	class := "ARITHMETIC_OVERFLOW"
+	if what == "timestampadd" {
+		class = "DATETIME_OVERFLOW"
+	}
+	return fault.Arithmetic.New(class, "The result of %s is out of range.", what)
 }

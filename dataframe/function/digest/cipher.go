@@ -27,12 +27,12 @@ func cipherFunctions() []function.Definition {
 			function.Optional(6, bindEncrypt, mode, padding, none, none)),
 		function.Define("aes_decrypt", "expr, key[, mode[, padding[, aad]]]", "Reverses aes_encrypt.", decryption(decrypt)),
 		function.Define("try_aes_decrypt", "expr, key[, mode[, padding[, aad]]]", "aes_decrypt, with NULL for a failure.",
-			decryption(func(out *vector.Vector, args []*vector.Vector, row int) error {
+			function.Catching(decryption(func(out *vector.Vector, args []*vector.Vector, row int) error {
 				if decrypt(out, args, row) != nil {
 					return function.ErrNull
 				}
 				return nil
-			})),
+			}))),
 	}
 }
 

@@ -59,6 +59,9 @@ func parsedType(c *function.Call, o *codec.Options) (*types.Type, error) {
 	if _, err := c.Expect(0, types.String); err != nil {
 		return nil, err
 	}
+	if kind := c.Args[0].Type.Kind; kind != types.KindString && kind != types.KindNull {
+		return nil, c.WrongType(0, "STRING")
+	}
 	if o.Mode == codec.DropMalformed {
 		return nil, fault.Analysis.New("PARSE_MODE_UNSUPPORTED", "%s cannot drop a row, so its mode is PERMISSIVE or FAILFAST.", c.Name)
 	}

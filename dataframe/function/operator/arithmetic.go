@@ -31,6 +31,7 @@ func arithmetic(symbol string, bind operationBinder) function.Binder {
 		scalar, err := bind(operation{Call: c, symbol: symbol})
 		if err == nil {
 			scalar.Text = cmp.Or(scalar.Text, infix(c, symbol))
+			scalar.DivisorFirst = slices.Contains([]string{"/", "%", "div", ""}, symbol) && !c.Args[0].Type.IsInterval()
 		}
 		return scalar, err
 	}
@@ -44,6 +45,7 @@ func try(symbol string, bind operationBinder) function.Binder {
 			return nil, err
 		}
 		scalar.Nullable, scalar.Text = true, o.Text()
+		scalar.Catches = !o.Args[0].Type.IsNumeric() || !o.Args[1].Type.IsNumeric()
 		for i, t := range o.Types() {
 			if t.Kind == types.KindString && o.Settings.ANSI {
 				if err := o.tryCast(scalar, i); err != nil {
@@ -118,8 +120,9 @@ func (o operation) common(ifNull *types.Type, takes func(*types.Type) bool) (*ty
 			sides[i] = types.Double
 		}
 	}
-	promoted := slices.ContainsFunc(o.Types(), func(t *types.Type) bool { return t.Kind == types.KindString }) &&
-		(o.Settings.ANSI || sides[0].Kind == types.KindDecimal || sides[1].Kind == types.KindDecimal)
+	// Spark casts these operands to one type before it asks whether the operator takes that.
+	promoted := sides[0].Kind == types.KindDecimal || sides[1].Kind == types.KindDecimal ||
+		o.Settings.ANSI && (sides[0].Kind == types.KindString || sides[1].Kind == types.KindString)
 	switch t, ok := coerce.Common(o.Settings, sides...); {
 	case ok && t.Kind == types.KindNull:
 		return ifNull, nil

@@ -131,7 +131,7 @@ func (o operation) scaleCalendarInterval(v vector.CalendarInterval, factor float
 	}
 	months, days := math.Trunc(o.scale(float64(v.Months), factor)), o.scale(float64(v.Days), factor)
 	if !(max(math.Abs(months), math.Abs(days)) <= math.MaxInt32) {
-		return v, o.intervalOverflow()
+		return v, o.inRange(false)
 	}
 	micros := o.scale(float64(v.Micros), factor) + calendar.Day*(days-math.Trunc(days))
 	return vector.CalendarInterval{Months: int32(months), Days: int32(days), Micros: cast.Truncate(math.Floor(micros + 0.5))}, nil

@@ -72,7 +72,7 @@ func (o operation) inRange(ok bool) error {
 	case o.try:
 		return function.ErrNull
 	default:
-		return fault.Arithmetic.New("DATETIME_OVERFLOW", "The result of %s is out of range. Use the operator's try_ function to get NULL instead.", o.Text())
+		return fault.Arithmetic.New("ARITHMETIC_OVERFLOW", "The result of %s is out of range. Use the operator's try_ function to get NULL instead.", o.Text())
 	}
 }
 

@@ -3,7 +3,6 @@ package text
 import (
 	"encoding/base64"
 	"encoding/hex"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -12,7 +11,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 
-	"tarn/dataframe/coerce"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
@@ -25,10 +23,9 @@ func encodingFunctions() []function.Definition {
 		function.Define("base64", "bin", "The bytes in Base64, in lines of 76 characters.", bindBase64),
 		function.Define("unbase64", "str", "The bytes that a Base64 string stands for.", function.Fixed(bin, function.UnaryText(unbase64), str)),
 		function.Define("encode", "str, charset", "The string's bytes in a character set.", function.Fixed(bin, function.BinaryText(encode).OrNull(), str, str)),
-		function.Define("decode", "bin, charset", "The string that bytes stand for in a character set; "+
-			"decode(expr, search, result, ...[, default]) gives the result of the first search that equals expr.", bindDecode),
+		function.Define("decode", "bin, charset", "The string that bytes stand for in a character set.", function.Fixed(str, function.BinaryErr(decode).OrNull(), bin, str)),
 		function.Define("to_binary", "str[, fmt]", "The bytes that a string stands for, as 'hex' (the default), 'base64' or 'utf-8'.", bindToBinary(false)),
-		function.Define("try_to_binary", "str[, fmt]", "to_binary, with NULL for a malformed string.", bindToBinary(true)),
+		function.Define("try_to_binary", "str[, fmt]", "to_binary, with NULL for a malformed string.", function.Catching(bindToBinary(true))),
 		function.Define("is_valid_utf8", "str", "Whether the string is well-formed UTF-8.", function.Fixed(types.Boolean, function.Unary(utf8.ValidString).OrNull(), str)),
 		function.Define("make_valid_utf8", "str", "The string with U+FFFD in place of each malformed sequence.",
 			function.Fixed(str, function.UnaryErr(func(s string) (string, error) { return unicode.UTF8.NewDecoder().String(s) }).OrNull(), str)),
@@ -198,50 +195,4 @@ func decode(data, name string) (string, error) {
 		return "", wrongCharset(data, name)
 	}
 	return s, nil
-}
-
-func bindDecode(c *function.Call) (*function.Scalar, error) {
-	if len(c.Args) <= 2 {
-		return c.Bind(types.String, function.BinaryErr(decode).OrNull(), types.Binary, types.String)
-	}
-	isResult := func(i int) bool { return i > 0 && i%2 == 0 || i == len(c.Args)-1 }
-	var searches, results []*types.Type
-	for i := range c.Args {
-		t, err := c.Expect(i, nil)
-		if err != nil {
-			return nil, err
-		}
-		if isResult(i) {
-			results = append(results, t)
-		} else {
-			searches = append(searches, t)
-		}
-	}
-	search, searchable := coerce.Common(c.Settings, searches...)
-	result, ok := coerce.Common(c.Settings, results...)
-	if !searchable || !ok {
-		return nil, c.Mismatch("DATA_DIFF_TYPES", "the searches must be of one type, and so must the results")
-	}
-	argTypes := slices.Repeat([]*types.Type{search}, len(c.Args))
-	nullable := len(c.Args)%2 == 1
-	for i, arg := range c.Args {
-		if isResult(i) {
-			argTypes[i], nullable = result, nullable || arg.Nullable
-		}
-	}
-	scalar := c.Scalar(result, function.AllRows(decodeCases), argTypes...)
-	scalar.Nullable = nullable
-	return scalar, nil
-}
-
-func decodeCases(out *vector.Vector, args []*vector.Vector, row int) error {
-	i := 1
-	for i+1 < len(args) && vector.Compare(args[0], row, args[i], row) != 0 {
-		i += 2
-	}
-	if i == len(args) {
-		return function.ErrNull
-	}
-	out.AppendRow(args[min(i+1, len(args)-1)], row)
-	return nil
 }

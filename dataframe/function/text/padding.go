@@ -42,7 +42,7 @@ func bindPad(left bool) function.Binder {
 		return function.Fixed(t, function.TernaryText(func(dst []byte, s string, width int32, pad string) ([]byte, error) {
 			return u.pad(dst, s, max(int(width), 0), pad, left)
 		}), t, types.Int, t)
-	})
+	}, 2)
 	zero := vector.Empty(types.Binary)
 	zero.AppendString("\x00")
 	name := func(c *function.Call) string { return strings.TrimSuffix(c.Text(), ")") + ", X'00')" }

@@ -33,7 +33,7 @@ func slicingFunctions() []function.Definition {
 			function.Fixed(str, function.Binary(func(s string, count int32) string { return characters.substring(s, -count, count) }).OrNull(), str, n)),
 		function.Define("overlay", "input, replace, pos[, len]", "Writes replace over len characters from pos; by default, over as many as it has.",
 			function.Optional(4, stringOrBinary(func(t *types.Type, u unit) function.Binder {
-				return function.Fixed(t, function.Rows(u.overlay), t, t, n, n)
+				return alike(function.Fixed(t, function.Rows(u.overlay), t, t, n, n))
 			}), integer(-1))),
 		function.Define("substring_index", "str, delim, count", "What comes before the count-th delim, or after it from the end if count is negative.",
 			function.Fixed(str, function.Ternary(substringIndex), str, str, n)),
@@ -73,6 +73,17 @@ func (u unit) substring(s string, position, count int32) string {
 	}
 	s = s[u.offset(s, max(start, 0)):]
 	return s[:u.offset(s, taken)]
+}
+
+// alike refuses a binary beside a string in the first two arguments.
+func alike(bind function.Binder) function.Binder {
+	return func(c *function.Call) (*function.Scalar, error) {
+		scalar, err := bind(c)
+		if err == nil && (c.Args[0].Type.Kind == types.KindBinary) != (c.Args[1].Type.Kind == types.KindBinary) {
+			return nil, c.Mismatch("DATA_DIFF_TYPES", "the first two arguments must both be strings, or both binary")
+		}
+		return scalar, err
+	}
 }
 
 func (u unit) overlay(out *vector.Vector, args []*vector.Vector, row int) error {

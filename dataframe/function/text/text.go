@@ -82,7 +82,16 @@ func (u unit) offset(s string, n int) int {
 	return at
 }
 
-// stringOrBinary binds a function once for each of the two types.
-func stringOrBinary(bind func(t *types.Type, u unit) function.Binder) function.Binder {
-	return function.Overloads(bind(types.String, characters), bind(types.Binary, octets))
+// stringOrBinary binds a function once for each of the two types. It works on bytes
+// if its first argument is binary, and so are those at the other places.
+func stringOrBinary(bind func(t *types.Type, u unit) function.Binder, others ...int) function.Binder {
+	text, bytes := bind(types.String, characters), bind(types.Binary, octets)
+	return func(c *function.Call) (*function.Scalar, error) {
+		if len(c.Args) > 0 && c.Args[0].Type.Kind == types.KindBinary && !slices.ContainsFunc(others, func(i int) bool {
+			return i < len(c.Args) && c.Args[i].Type.Kind != types.KindBinary
+		}) {
+			return bytes(c)
+		}
+		return text(c)
+	}
 }
