@@ -12,6 +12,7 @@ import (
 	"tarn/dataframe/function/formatting"
 	"tarn/dataframe/function/numeric"
 	"tarn/dataframe/function/operator"
+	"tarn/dataframe/function/sketch"
 	"tarn/dataframe/function/text"
 	"tarn/dataframe/function/urls"
 	"tarn/dataframe/function/window"
@@ -54,5 +55,6 @@ func Families() []Family {
 		// Over many rows.
 		{"Aggregates", aggregate.Definitions()},
 		{"Windows", window.Definitions()},
+		{"Sketches", sketch.Definitions()},
 	}
 }
