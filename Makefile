@@ -8,7 +8,7 @@ CASES ?= 10000
 ROWS ?= 53000000
 ENGINES ?= Tarn Spark DuckDB
 
-.PHONY: bench build differences test test-go test-e2e test-tpc record-tpc lint record python-tools
+.PHONY: docstrings record-docstrings bench build differences test test-go test-e2e test-tpc record-tpc lint record python-tools
 
 build:
 	go build -o bin/tarn ./cmd/tarn
@@ -48,6 +48,12 @@ record-tpc: .tools/spark/ready .tools/tpc/ready
 		-DoutputDirectory=$(@D) -Dmdep.stripVersion -Dmdep.stripClassifier
 	$(PYTHON) tpc/tables.py $(@D)
 	touch $@
+# Runs PySpark's docstrings on Tarn, and ranks the failures by cause.
+docstrings: python-tools
+	$(PYTHON) -m pytest -q -s e2e/test_docstrings.py
+
+record-docstrings: .tools/spark/ready
+	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) .tools/spark/bin/python e2e/docstrings.py
 
 # Holds Tarn against Apache Spark on random cases. Spark's answers are kept, so a second run needs no Java.
 differences: .tools/spark/ready

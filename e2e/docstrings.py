@@ -72,7 +72,9 @@ def main() -> None:
             .getOrCreate()
         )
         passes = [test.name for test in collect() if failure(spark, test) is None]
-        heading = f"# The docstrings that Apache Spark {spark.version} passes. Written by make record-docstrings."
+        heading = (
+            f"# The docstrings that Apache Spark {spark.version} passes. Written by make record-docstrings."
+        )
         spark.stop()
     SPARK_PASSES.write_text("\n".join([heading, *passes]) + "\n")
     print(f"Spark passes {len(passes)} docstrings.")

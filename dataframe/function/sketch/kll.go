@@ -1,27 +1,14 @@
 package sketch
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
-	"io"
 	"math"
-
-	"github.com/apache/datasketches-go/kll"
 
 	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
 )
-
-const (
-	defaultK = 200
-	// minLevelWidth is the library's m, which Spark leaves at its default.
-	minLevelWidth = 8
-)
-
-type number interface{ int64 | float32 | float64 }
 
 func kllFunctions[T number](t *types.Type) []function.Definition {
 	bin, suffix := types.Binary, "_"+t.String()
@@ -32,88 +19,40 @@ func kllFunctions[T number](t *types.Type) []function.Definition {
 		function.Define("kll_sketch_get_n"+suffix, "sketch", "The number of values that a KLL sketch has seen.", function.Fixed(types.Long, function.UnaryErr(count[T]), bin)),
 		function.Define("kll_sketch_get_quantile"+suffix, "sketch, rank", "The value at a rank from 0 to 1, or at each of an array of them.", bindQuery(types.Double, t, quantile[T])),
 		function.Define("kll_sketch_get_rank"+suffix, "sketch, quantile", "The share of values up to this one, or up to each of an array of them.",
-			bindQuery(t, types.Double, func(s *kll.ItemsSketch[T], value T) (float64, error) { return s.GetRank(value, true) })),
+			bindQuery(t, types.Double, func(s *quantiles[T], value T) (float64, error) { return s.rank(value), nil })),
 	}
 }
 
-// plain writes items as their little-endian bytes, which is the layout of Java's sketches of numbers.
-type plain[T number] struct{}
-
-func (plain[T]) SizeOf(item T) int { return binary.Size(item) }
-
-func (p plain[T]) SizeOfMany(_ []byte, _, n int) (int, error) { return n * p.SizeOf(0), nil }
-
-func (p plain[T]) SerializeOneToSlice(item T) []byte { return p.SerializeManyToSlice([]T{item}) }
-
-func (plain[T]) SerializeManyToSlice(items []T) []byte {
-	data, _ := binary.Append(nil, binary.LittleEndian, items) // Numbers always encode.
-	return data
-}
-
-func (p plain[T]) DeserializeManyFromSlice(data []byte, offset, n int) ([]T, error) {
-	if n*p.SizeOf(0) > len(data)-offset {
-		return nil, io.ErrUnexpectedEOF
-	}
-	items := make([]T, n)
-	return items, binary.Read(bytes.NewReader(data[offset:]), binary.LittleEndian, items)
-}
-
-func readKLL[T number](data []byte) (*kll.ItemsSketch[T], error) {
-	return read("KLL_INVALID_INPUT_SKETCH_BUFFER", func() (*kll.ItemsSketch[T], error) {
-		return kll.NewKllItemsSketchFromSlice[T](data, cmp.Less[T], plain[T]{})
-	})
-}
-
-// quantiles is a sketch that starts when it learns its size: k, or if that is 0, that of the first sketch merged.
-type quantiles[T number] struct {
-	k      int
-	sketch *kll.ItemsSketch[T]
-}
-
-func (q *quantiles[T]) start() (err error) {
-	if q.sketch == nil {
-		q.sketch, err = kll.NewKllItemsSketch[T](uint16(cmp.Or(q.k, defaultK)), minLevelWidth, cmp.Less[T], plain[T]{})
-	}
-	return err
+func readKLL[T number](data []byte) (*quantiles[T], error) {
+	return read("KLL_INVALID_INPUT_SKETCH_BUFFER", func() (*quantiles[T], error) { return decodeQuantiles[T](data) })
 }
 
 func (q *quantiles[T]) add(v *vector.Vector, row int) error {
 	if v.Type.Kind == types.KindBinary {
 		return q.merge(v.Bytes(row))
 	}
-	err := q.start()
-	if value := vector.Get[T](v, row); err == nil && !math.IsNaN(float64(value)) {
-		q.sketch.Update(value)
+	if value := vector.Get[T](v, row); !math.IsNaN(float64(value)) {
+		q.update(value)
 	}
-	return err
+	return nil
 }
 
 func (q *quantiles[T]) merge(data []byte) error {
 	other, err := readKLL[T](data)
-	if err != nil {
-		return err
-	}
-	q.k = cmp.Or(q.k, int(other.GetK()))
-	if err = q.start(); err == nil {
-		q.sketch.Merge(other)
+	if err == nil {
+		q.absorb(other)
 	}
 	return err
 }
 
 func (q *quantiles[T]) export() ([]byte, error) {
-	if q.sketch == nil {
+	if q.k == 0 {
 		return nil, nil
 	}
-	return q.sketch.ToSlice()
+	return q.encode()
 }
 
-func (q *quantiles[T]) empty() ([]byte, error) {
-	none := quantiles[T]{k: q.k}
-	if err := none.start(); err != nil {
-		return nil, err
-	}
-	return none.export()
-}
+func (q *quantiles[T]) empty() ([]byte, error) { return q.encode() }
 
 func bindKLL[T number](argType *types.Type) func(*function.Call) (*function.Aggregate, error) {
 	return func(c *function.Call) (*function.Aggregate, error) {
@@ -146,24 +85,24 @@ func count[T number](data string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return int64(s.GetN()), nil
+	return int64(s.n), nil
 }
 
-func quantile[T number](s *kll.ItemsSketch[T], rank float64) (T, error) {
+func quantile[T number](s *quantiles[T], rank float64) (T, error) {
 	if !(rank >= 0 && rank <= 1) {
 		return 0, fault.Runtime.New("KLL_SKETCH_INVALID_QUANTILE_RANGE", "A rank is from 0 to 1, not %v.", rank)
 	}
-	return s.GetQuantile(rank, true)
+	return s.quantile(rank), nil
 }
 
 // bindQuery binds a question to a sketch, asked of one value or of an array of them.
-func bindQuery[T, A, R number](asked, answered *types.Type, ask func(*kll.ItemsSketch[T], A) (R, error)) function.Binder {
+func bindQuery[T, A, R number](asked, answered *types.Type, ask func(*quantiles[T], A) (R, error)) function.Binder {
 	body := function.Rows(func(out *vector.Vector, args []*vector.Vector, row int) error {
 		s, err := readKLL[T](args[0].Bytes(row))
 		if err != nil {
 			return err
 		}
-		if s.IsEmpty() {
+		if s.n == 0 {
 			return fault.Runtime.New("KLL_INVALID_INPUT_SKETCH_BUFFER", "The sketch has seen no values, so it has no ranks or quantiles.")
 		}
 		questions, start := args[1].At(row)

@@ -3,6 +3,7 @@
 package sketch
 
 import (
+	"cmp"
 	"slices"
 
 	"tarn/dataframe/fault"
@@ -103,11 +104,11 @@ func (a *accumulator) Result(mem *vector.Arena, groups []int32) (*vector.Vector,
 
 func (a *accumulator) Size() int { return len(a.groups) * a.size }
 
-// read runs one of the library's parsers, which panic on some damaged input.
+// read runs a parser. The library's panics on some damaged input.
 func read[T any](class string, parse func() (T, error)) (sketch T, err error) {
 	defer func() {
-		if recover() != nil || err != nil {
-			err = fault.Runtime.New(class, "The binary value is not a sketch of the kind that this function takes.")
+		if cause := cmp.Or[any](recover(), err); cause != nil {
+			err = fault.Runtime.New(class, "The binary value is not a sketch of the kind that this function takes: %v.", cause)
 		}
 	}()
 	return parse()
