@@ -20,6 +20,7 @@ from pyspark.sql import SparkSession
 LISTS = Path(__file__).resolve().parent / "docstring_lists"
 SPARK_PASSES = LISTS / "spark_passes.txt"
 KNOWN_FAILURES = LISTS / "known_failures.txt"
+BY_CHANCE = LISTS / "by_chance.txt"
 MODULES = ["functions.builtin", "dataframe", "column", "group", "window", "readwriter"]
 # PySpark's own tests run its examples with these.
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.IGNORE_EXCEPTION_DETAIL

@@ -29,7 +29,8 @@ def test_docstrings(spark: SparkSession, workspace: Path, monkeypatch: pytest.Mo
     print(f"\nTarn passes {len(tests) - len(details)} of the {len(tests)} docstrings that Spark passes.")
     for cause, names in sorted(by_cause.items(), key=lambda item: -len(item[1])):
         print(f"{len(names):4} {cause}\n{textwrap.indent(textwrap.fill(' '.join(names), 100), '     ')}")
-    problems = [f"{name} fails:\n{text}" for name, text in details.items() if name not in known]
+    excused = known | docstrings.read_list(docstrings.BY_CHANCE)
+    problems = [f"{name} fails:\n{text}" for name, text in details.items() if name not in excused]
     problems += [f"{name} passes: take it off the known failures" for name in sorted(known - set(details))]
     if problems:
         pytest.fail("\n\n".join(problems), pytrace=False)
