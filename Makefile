@@ -5,10 +5,11 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),.tools/golangci-lint)
 
 SEED ?= 1
 CASES ?= 10000
+FUZZTIME ?= 5m
 ROWS ?= 53000000
 ENGINES ?= Tarn Spark DuckDB
 
-.PHONY: docstrings record-docstrings bench build differences test test-go test-e2e test-tpc record-tpc lint record python-tools
+.PHONY: docstrings record-docstrings bench build differences test test-go test-e2e test-tpc record-tpc fuzz lint record python-tools
 
 build:
 	go build -o bin/tarn ./cmd/tarn
@@ -33,6 +34,11 @@ bench: build .tools/bench/venv/ready
 # Takes the answers of the SQL tests from Apache Spark, which needs Java. See docs/testing.md.
 record: .tools/spark/ready
 	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) .tools/spark/bin/python sqltest/record.py $(FILES)
+
+fuzz:
+	for package in dataframe/sql lake/format/csv lake/format/json lake/format/parquet; do \
+		go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) || exit; \
+	done
 
 # TPC-H and TPC-DS against Spark's recorded answers. The generator of TPC-DS's tables needs Java.
 test-tpc: build .tools/tpc/ready

@@ -25,7 +25,7 @@ RECORDED = Path(__file__).with_name("answers.json")
 
 
 def digest(frame: DataFrame) -> str:
-    """Rows are sorted, since ORDER BY leaves ties. Doubles keep 7 digits, since sums differ by their order."""
+    """Rows are sorted, as ORDER BY leaves ties. Doubles keep 7 digits, as a sum depends on its order."""
 
     def cell(value: Any) -> str:
         return f"{value:.7g}" if isinstance(value, float) else repr(value)
