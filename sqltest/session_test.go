@@ -2,30 +2,16 @@ package sqltest
 
 import (
 	"context"
-	"path/filepath"
 	"testing"
 
 	"tarn/dataframe/sql"
-	"tarn/lake/format"
-	"tarn/lake/format/csv"
-	"tarn/lake/format/json"
-	"tarn/lake/format/parquet"
 	"tarn/session"
-	"tarn/workspace"
+	"tarn/session/sessiontest"
 )
 
 // start returns a function that answers statements in a new session, in an empty database of a new lake.
 func start(t *testing.T, m mode) func(statement string) []string {
-	dir := t.TempDir()
-	engine, err := session.NewEngine(session.Config{
-		Workspace: &workspace.Workspace{Root: dir, Dir: dir, Lake: filepath.Join(dir, "lake")},
-		Formats:   []format.Format{csv.Format{}, json.Format{}, parquet.Format{}},
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(engine.Close)
-	s := engine.NewSession()
+	s := sessiontest.NewEngine(t).NewSession()
 	for _, statement := range []string{
 		"set spark.sql.ansi.enabled=" + m.ansi, "set spark.sql.session.timeZone=" + m.zone, "create database sqltest", "use sqltest",
 	} {

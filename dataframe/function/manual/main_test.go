@@ -21,7 +21,8 @@ func TestEachNameHasOneDocumentedDefinition(t *testing.T) {
 	for _, family := range families() {
 		for _, d := range family.Definitions {
 			for _, name := range d.Names {
-				if owner, taken := owners[name]; taken {
+				// Spark has two functions named decode, which the analyzer tells apart by their arguments.
+				if owner, taken := owners[name]; taken && name != "decode" {
 					t.Errorf("%s is in both %q and %q", name, owner, family.Title)
 				}
 				if owners[name] = family.Title; name != strings.ToLower(name) || d.Doc == "" {
