@@ -20,6 +20,10 @@ const CatalogName = "spark_catalog"
 
 // Table returns the query that a name stands for.
 func (a *Action) Table(ctx context.Context, name *syntax.Table) (syntax.Query, error) {
+	if name.Describe != nil {
+		rows, err := a.describeDelta(ctx, name.Describe)
+		return &syntax.Source{Table: rows}, err
+	}
 	if frame := a.arguments[name.Name[0]]; frame != nil && len(name.Name) == 1 {
 		return frame, nil
 	}

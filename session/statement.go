@@ -31,12 +31,20 @@ func (a *Action) SQL(ctx context.Context, text string, params sql.Params, frames
 		}
 		return s.Query, err
 	}
-	rows, err := inner.report(ctx, statement)
-	if rows == nil && err == nil {
-		rows = &table.Memory{Label: "no result"}
-		err = inner.change(ctx, statement, len(frames)+len(params.Named)+len(params.Positional) > 0)
-	}
+	rows, err := inner.run(ctx, statement, len(frames)+len(params.Named)+len(params.Positional) > 0)
 	return &syntax.Source{Table: rows}, err
+}
+
+// Run runs a statement other than a query, and returns its result.
+func (a *Action) Run(ctx context.Context, statement syntax.Statement) (*table.Memory, error) {
+	return a.run(ctx, statement, false)
+}
+
+func (a *Action) run(ctx context.Context, statement syntax.Statement, hasParams bool) (*table.Memory, error) {
+	if rows, err := a.report(ctx, statement); rows != nil || err != nil {
+		return rows, err
+	}
+	return &table.Memory{Label: "no result"}, a.change(ctx, statement, hasParams)
 }
 
 // report runs a statement that answers with rows. For any other it returns nil.

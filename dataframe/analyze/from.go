@@ -18,7 +18,7 @@ import (
 const maxViewDepth = 1000
 
 func (s scope) table(q *syntax.Table) (*relation, error) {
-	if c := s.findCTE(q.Name); c != nil {
+	if c := s.findCTE(q.Name); c != nil && q.Describe == nil {
 		return c.relation()
 	}
 	if q.Bound == nil {

@@ -33,7 +33,7 @@ func (p *parser) enclosesQuery(i int) bool {
 	for last := i + MaxNesting; i < last; i++ {
 		inner := p.tokenAt(i + 1)
 		if inner.key != "(" {
-			return p.startsQuery(i + 1)
+			return p.startsQuery(i+1) || p.describesDelta(i+1)
 		}
 		if !p.tokenAt(int(inner.match)+1).isOneOf(")", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE", "LIMIT", "OFFSET") {
 			return false
@@ -51,6 +51,9 @@ func (p *parser) enclosedQuery() syntax.Query {
 
 func (p *parser) query() syntax.Query {
 	defer p.leave(p.enter())
+	if p.describesDelta(p.at) {
+		return p.describedTable()
+	}
 	if p.is("WITH") {
 		with := p.with()
 		with.Body = p.queryBody()

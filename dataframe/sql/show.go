@@ -116,11 +116,7 @@ func (p *parser) describeDelta(describe *syntax.Describe) {
 	if p.take().key == "HISTORY" {
 		describe.Kind = syntax.DescribeHistory
 	}
-	if p.peek(0).kind == stringToken {
-		describe.Name = []string{"delta", p.stringValue()}
-	} else {
-		describe.Name = p.name()
-	}
+	describe.Name = p.deltaName()
 	if describe.Kind == syntax.DescribeHistory && p.accept("LIMIT") {
 		describe.Limit = p.integer()
 	}

@@ -72,6 +72,14 @@ func (p *parser) statement() syntax.Statement {
 		return &syntax.Uncache{}
 	case p.accept("REFRESH"):
 		return p.refresh()
+	case p.accept("OPTIMIZE"):
+		return p.optimize()
+	case p.accept("VACUUM"):
+		return p.vacuum()
+	case p.accept("RESTORE"):
+		return p.restore()
+	case p.accept("CONVERT"):
+		return p.convert()
 	}
 	p.refuseUnbuilt()
 	p.unexpected("a statement")
@@ -81,7 +89,7 @@ func (p *parser) statement() syntax.Statement {
 // refuseUnbuilt stops at a statement of Spark's or Delta's that Tarn does not run.
 func (p *parser) refuseUnbuilt() {
 	switch first := p.peek(0); first.key {
-	case "MERGE", "UPDATE", "DELETE", "OPTIMIZE", "VACUUM", "RESTORE", "CONVERT", "REORG", "GENERATE", "COMMENT",
+	case "MERGE", "UPDATE", "DELETE", "REORG", "GENERATE", "COMMENT",
 		"DECLARE", "EXECUTE", "BEGIN", "CALL", "GRANT", "REVOKE", "COMMIT", "ROLLBACK":
 		p.refuse("the " + first.key + " statement")
 	case "ALTER", "ANALYZE", "MSCK", "REPAIR", "LOAD", "ADD", "LIST":

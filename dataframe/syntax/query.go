@@ -20,6 +20,8 @@ type Table struct {
 	// Version and Timestamp are VERSION AS OF and TIMESTAMP AS OF.
 	Version, Timestamp Expr
 	Position           fault.Position
+	// Describe, if set, reads the table's history or detail in place of its rows.
+	Describe *Describe
 	// Bound is what the first analysis found under Name. Later ones use it, so a
 	// tree that is kept means the same after a view is replaced, as in classic Spark.
 	Bound Query
