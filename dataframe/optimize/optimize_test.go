@@ -1,0 +1,141 @@
+package optimize
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"tarn/dataframe/analyze"
+	"tarn/dataframe/exec"
+	"tarn/dataframe/function"
+	"tarn/dataframe/plan"
+	"tarn/dataframe/sql"
+	"tarn/dataframe/syntax"
+	"tarn/dataframe/table"
+	"tarn/dataframe/types"
+)
+
+// These tests hold the shape of plans. That the answers are Spark's is held by sqltest.
+
+// sized is an empty table that claims to have rows.
+type sized struct {
+	*table.Memory
+	rows float64
+}
+
+func (s sized) EstimateRows(context.Context) float64 { return s.rows }
+
+type shop struct{ analyze.Env }
+
+func (shop) Function(string) *function.Definition { return nil }
+
+func (shop) Table(_ context.Context, name *syntax.Table) (syntax.Query, error) {
+	known := map[string]struct {
+		columns string
+		rows    float64
+	}{
+		"sales":  {"s_item int, s_store int, amount int", 1e7},
+		"items":  {"item int, colour string", 1e5},
+		"stores": {"store int, town string", 100},
+	}[name.Name[0]]
+	schema, err := sql.ParseSchema(known.columns)
+	source := &syntax.Source{Table: sized{&table.Memory{Label: name.Name[0], Fields: schema}, known.rows}}
+	return &syntax.Aliased{Input: source, Name: name.Name}, err
+}
+
+func optimized(t *testing.T, text string) string {
+	t.Helper()
+	settings := &types.Settings{Zone: time.UTC}
+	tree, err := sql.ParseQuery(text, settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	query, err := analyze.New(shop{}, settings).Query(t.Context(), tree)
+	if err != nil {
+		t.Fatal(err)
+	}
+	root, err := Plan(t.Context(), &exec.Engine{}, query.Root, settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan.Explain(root)
+}
+
+func TestPlans(t *testing.T) {
+	for name, c := range map[string]struct {
+		query      string
+		has, lacks []string
+	}{
+		"a filter passes a projection and a grouping, and reaches the scan": {
+			query: "select * from (select s_item + 1 k, sum(amount) from sales group by 1) where k = 2 + 3",
+			has:   []string{"Scan sales [s_item, amount] skipping by ((s_item + 1) = 5)"},
+		},
+		"a filter stays above a limit": {
+			query: "select * from (select * from sales limit 5) where amount > 0",
+			lacks: []string{"skipping"},
+		},
+		"a filter stays above a random function": {
+			query: "select * from (select amount, rand(1) from sales) where amount > 0",
+			lacks: []string{"skipping"},
+		},
+		"a filter on a key also applies to the other side": {
+			query: "select amount from sales join stores on s_store = store where store < 5",
+			has:   []string{"skipping by (s_store < 5)", "skipping by (store < 5)"},
+		},
+		"an outer join whose padding is filtered away is inner": {
+			query: "select amount from sales left join stores on s_store = store where town = 'Ely'",
+			has:   []string{"Join inner"},
+		},
+		"a key is found inside an OR": {
+			query: "select amount from sales, items where (s_item = item and colour = 'red') or (s_item = item and amount > 9)",
+			has:   []string{"Join inner on s_item = item"},
+		},
+		"tables that share no condition are not crossed, and the large one is never held": {
+			query: "select amount from items, stores, sales where s_item = item and s_store = store and town = 'Ely'",
+			has:   []string{"Join inner on item = s_item holding the left side", "Join inner on store = s_store holding the left side"},
+			lacks: []string{"Join inner\n"},
+		},
+		"NOT EXISTS is an anti join": {
+			query: "select town from stores where not exists (select 1 from sales where s_store = store)",
+			has:   []string{"Join anti on store = s_store"},
+		},
+		"a correlated aggregate is one grouping": {
+			query: "select town, (select count(*) from sales where s_store = store) from stores",
+			has:   []string{"Aggregate by s_store AS key", "Join left"},
+			lacks: []string{"for each row"},
+		},
+		"a correlated aggregate with no equality runs for each row": {
+			query: "select (select count(*) from sales where s_store < store) from stores",
+			has:   []string{"Subquery run for each row"},
+		},
+		"a count needs no sort, no window and no column": {
+			query: "select count(*) from (select rank() over (order by amount) from sales order by s_item)",
+			lacks: []string{"Sort", "Window", "amount"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := optimized(t, c.query)
+			for _, text := range c.has {
+				if !strings.Contains(got, text) {
+					t.Errorf("no %q in\n%s", text, got)
+				}
+			}
+			for _, text := range c.lacks {
+				if strings.Contains(got, text) {
+					t.Errorf("%q in\n%s", text, got)
+				}
+			}
+		})
+	}
+}
+
+func TestAPushedConditionDoesNotDoubleAtEachProjection(t *testing.T) {
+	query := "select amount x from sales"
+	for range 40 {
+		query = "select x + x as x from (" + query + ")"
+	}
+	if got := optimized(t, "select * from ("+query+") where x > 0"); len(got) > 20_000 {
+		t.Errorf("the plan is %d bytes long", len(got))
+	}
+}
