@@ -28,7 +28,7 @@ func explanations() []explanation {
 			func(o outcome) bool {
 				return !o.group.Whole && failsOnAValue(o.spark) && !failed(o.tarn) && hasConstantNull(o)
 			}},
-		{"Tarn computes every argument of these functions, where Spark skips some", ` in \(|\b(elt|locate|array_(insert|append|prepend|repeat)|zip_with)\(`,
+		{"Tarn computes every argument of these functions, where Spark skips some", ` in \(|\b(elt|locate|array_repeat)\(`,
 			func(o outcome) bool { return !o.group.Whole && failsOnAValue(o.tarn) && !failed(o.spark) }},
 		{"Spark rounds a decimal to 34 digits to reverse its sign", `(\(- |abs\(|negative\().*(\bm[wf]\b|\d{18})`, hasLongDecimal},
 		{"Spark's interpreter takes a NULL threshold of levenshtein for 0; its compiled code gives NULL", `levenshtein\(`,
@@ -36,8 +36,24 @@ func explanations() []explanation {
 				return cellsDiffer(o, func(_, tarn string) bool { return strings.Contains(tarn, "NULL") })
 			}},
 		{"Spark fails on padding bytes to a negative length", `lpad\(`, onlySparkFails("any")},
-		{"Spark does not widen the fields of a struct that it looks for in an array", `array_contains\(.*(struct|\br\b|from_)`,
-			onlySparkFails("DATATYPE_MISMATCH.ARRAY_FUNCTION_DIFF_TYPES")},
+		{"with ANSI off, Spark does not widen the fields of the structs in an array", `arrays?_\w+\(.*(struct|\ba?r\b|from_)`,
+			func(o outcome) bool {
+				return onlySparkFails("DATATYPE_MISMATCH.ARRAY_FUNCTION_DIFF_TYPES")(o) || onlySparkFails("DATATYPE_MISMATCH.BINARY_ARRAY_DIFF_TYPES")(o)
+			}},
+		{"Spark's format_string shows the JVM's own form of a nested or binary value", `format_string\('%s`,
+			func(o outcome) bool {
+				return cellsDiffer(o, func(spark, _ string) bool { return strings.Contains(spark, "[") })
+			}},
+		{"Spark puts a serial number in the name of a lambda whose result has a field taken", `->.*\)\.p`,
+			func(o outcome) bool {
+				name := regexp.MustCompile(`^= .*?: `)
+				return strings.Contains(o.spark[0], "lambda x#") && name.ReplaceAllString(o.spark[0], "") == name.ReplaceAllString(o.tarn[0], "")
+			}},
+		{"whether DISTINCT keeps the sign of a constant -0.0 is up to Spark's optimizer", `double\('-0.0'\)`,
+			func(o outcome) bool {
+				o.spark, o.tarn = withoutMinusZero(o.spark), withoutMinusZero(o.tarn)
+				return o.group.Whole && len(o.differences()) == 0
+			}},
 		{"Spark's optimizer fails on some correlated subqueries", `\(select .* where r\d+\.`,
 			func(o outcome) bool { return o.group.Whole && onlySparkFails("any")(o) }},
 		{"Spark loses one side's key of a USING join under grouping sets", `using \(k\).*group by (rollup|cube|grouping sets)`,
@@ -47,6 +63,10 @@ func explanations() []explanation {
 
 func onlySparkFails(class string) func(outcome) bool {
 	return func(o outcome) bool { return o.spark[0] == "! "+class && !failed(o.tarn) }
+}
+
+func withoutMinusZero(answer []string) []string {
+	return strings.Split(strings.ReplaceAll(strings.Join(answer, "\n"), "| -0.0", "| 0.0"), "\n")
 }
 
 func failsOnAValue(answer []string) bool {

@@ -164,6 +164,9 @@ func decode(b *binder, _, text string, args []value) (value, error) {
 }
 
 func ifElse(b *binder, _, _ string, args []value) (value, error) {
+	if _, err := b.boolean(args[0], "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE"); err != nil {
+		return value{}, err
+	}
 	return b.choose("(IF("+textOf(args)+"))", args...)
 }
 

@@ -97,9 +97,10 @@ func (s scope) union(sides []*relation) (*relation, error) {
 // difference is INTERSECT or EXCEPT, as a semi or anti join. With ALL, the copies
 // of each row are numbered first, so that each can cancel only one other.
 func (s scope) difference(sides []*relation, q *syntax.SetOp) (*relation, error) {
+	// Unless some column must widen, the left side's types stand, whatever NULLs the right side's may hold.
+	alike := slices.EqualFunc(sides[0].values(), sides[1].values(), func(a, b value) bool { return a.Type().Equal(b.Type()) })
 	sides, err := s.widen(sides, func(original, v value) value {
-		// The rows all come from the left side, so the right side's NULLs inside a value do not count.
-		if original.Type().Equal(v.Type()) {
+		if alike {
 			v = original
 		}
 		if q.All {

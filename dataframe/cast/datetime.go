@@ -141,9 +141,7 @@ func (c conversion) interval() function.Body {
 		return toInteger(c, func(d vector.Decimal) (int64, bool) {
 			scaled, fits := decimal.Mul(d, vector.DecimalOf(size), c.from.Scale)
 			n, ok := decimal.Int64(scaled)
-			if c.to.To != types.Second {
-				n -= n % size
-			}
+			// A fraction of the last field stays in the value, though it does not show.
 			return n, ok && fits
 		})
 	}

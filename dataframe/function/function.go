@@ -90,6 +90,8 @@ type Scalar struct {
 	Signature
 	// Strict promises that a NULL in any argument gives NULL.
 	Strict bool
+	// StrictIn makes that promise for only so many of the first arguments.
+	StrictIn int
 	// Catches, for a strict function, gives NULL for a row on which an argument fails.
 	Catches bool
 	// DivisorFirst, for a strict function of two arguments, spares the first where

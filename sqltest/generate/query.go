@@ -280,10 +280,12 @@ func (w *writer) correlated(p place, outer []variable) (inside []variable, rest 
 }
 
 func (w *writer) scalar(p place, kind string, outer []variable) string {
-	inside, rest := w.correlated(p, outer)
-	if fitting := ofKind(inside, kind); len(fitting) > 0 && w.chance(20) {
-		column := pick(w.Rand, fitting)
-		return "(select " + column.name + rest + w.orderBy([]variable{column}) + " limit 1)"
+	if keys := slices.DeleteFunc(slices.Clone(outer), func(v variable) bool { return !strings.HasSuffix(v.name, ".k") }); len(keys) > 0 && w.chance(20) {
+		// The keys are of one type, because Spark loses rows under a correlated LIMIT if either needs a cast.
+		table := w.source(place{})
+		column := pick(w.Rand, ofKind(table.columns, kind))
+		return fmt.Sprintf("(select %s from %s where %s = %s%s limit 1)", column.name, table.sql, pick(w.Rand, keys).name, table.columns[0].name, w.orderBy([]variable{column}))
 	}
+	inside, rest := w.correlated(p, outer)
 	return "(select " + w.expr("total<"+kind+">", inside, 1) + rest + ")"
 }

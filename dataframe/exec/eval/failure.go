@@ -22,7 +22,7 @@ func isBadValue(err error) bool {
 	}, e.Exception)
 }
 
-// waryArguments computes each argument of a strict call only where those before it are not NULL.
+// waryArguments computes each argument only for the rows that those before it have not made NULL.
 func (p *Program) waryArguments(n *node, call *function.Scalar, f *frame) error {
 	open, compute := p.allOf(f), p.value
 	if call.Catches {
@@ -51,7 +51,7 @@ func (p *Program) waryArguments(n *node, call *function.Scalar, f *frame) error 
 		}
 		nulls := Positions(p.mem, v.Len)[:0]
 		for row := range v.Len {
-			if v.IsNull(row) {
+			if (call.Strict || i < call.StrictIn) && v.IsNull(row) {
 				nulls = append(nulls, int32(row))
 			}
 		}

@@ -279,7 +279,8 @@ func (p *Program) call(n *node, e *plan.Call, f *frame) (*vector.Vector, error) 
 
 // arguments fills in the node's Input.
 func (p *Program) arguments(n *node, call *function.Scalar, f *frame) error {
-	in, wary := &n.in, p.wary && call.Strict
+	in, spares := &n.in, call.Strict || call.StrictIn > 0
+	wary := p.wary && spares
 	for i, arg := range n.args {
 		if _, ok := arg.expr.(*plan.Lambda); ok {
 			if in.Lambdas == nil {
@@ -291,7 +292,7 @@ func (p *Program) arguments(n *node, call *function.Scalar, f *frame) error {
 			switch {
 			case err == nil && v.Index != nil:
 				v = p.mem.Flat(v)
-			case err != nil && call.Strict && isBadValue(err):
+			case err != nil && spares && isBadValue(err):
 				p.wary, wary = true, true
 			case err != nil:
 				return err

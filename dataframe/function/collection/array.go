@@ -117,7 +117,7 @@ func bindAdd(place func(list) int) function.Binder {
 			array.insertAt(out, place(array), elementAt(args[1], row))
 			return nil
 		}), t, t.Elem)
-		scalar.Nullable = c.Args[0].Nullable
+		scalar.Nullable, scalar.StrictIn = c.Args[0].Nullable, 1
 		return scalar, nil
 	}
 }
@@ -152,7 +152,7 @@ func bindInsert(c *function.Call) (*function.Scalar, error) {
 		array.insertAt(out, at, elementAt(args[2], row))
 		return nil
 	}), t, types.Int, t.Elem)
-	scalar.Nullable = c.Args[0].Nullable || c.Args[1].Nullable
+	scalar.Nullable, scalar.StrictIn = c.Args[0].Nullable || c.Args[1].Nullable, 2
 	return scalar, nil
 }
 

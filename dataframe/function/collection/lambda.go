@@ -159,6 +159,7 @@ func positions(mem *vector.Arena, v *vector.Vector) *vector.Vector {
 // overCollections binds a function that is NULL just where one of its first count arguments is.
 func overCollections(c *function.Call, count int, result *types.Type, kernel func(*function.Input, *types.Type) (*vector.Vector, error), argTypes ...*types.Type) *function.Scalar {
 	scalar := neverNull(c.Scalar(result, function.Whole(kernel), argTypes...))
+	scalar.StrictIn = count
 	for _, arg := range c.Args[:count] {
 		scalar.Nullable = scalar.Nullable || arg.Nullable
 	}

@@ -60,7 +60,10 @@ func bindToCSV(c *function.Call) (*function.Scalar, error) {
 		return nil, err
 	}
 	t := c.Args[0].Type
-	if t == nil || t.Kind != types.KindStruct {
+	if t.Kind == types.KindNull {
+		t = types.Struct()
+	}
+	if t.Kind != types.KindStruct {
 		return nil, c.Mismatch("UNSUPPORTED_INPUT_TYPE", "the argument must be a struct")
 	}
 	scalar := c.Scalar(types.String, function.PerKernel(func() function.Body {

@@ -98,7 +98,10 @@ func bindToJSON(c *function.Call) (*function.Scalar, error) {
 		return nil, err
 	}
 	t := c.Args[0].Type
-	if t == nil || !t.IsNested() {
+	if t.Kind == types.KindNull {
+		t = types.Struct()
+	}
+	if !t.IsNested() {
 		return nil, c.Mismatch("INVALID_JSON_SCHEMA", "the argument must be a struct, an array or a map")
 	}
 	return bindFirst(c, types.String, nil, func() function.RowFunc {

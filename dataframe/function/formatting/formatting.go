@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tarn/dataframe/cast"
 	"tarn/dataframe/function"
 )
 
@@ -39,8 +40,10 @@ func parseNumeral(text string) numeral {
 	return numeral{strings.TrimRight(digits, "0"), len(digits) - len(fraction) + shift}
 }
 
-// shortest returns the fewest digits that identify f.
-func shortest(f float64) numeral { return parseNumeral(strconv.FormatFloat(f, 'e', -1, 64)) }
+// shortest returns the digits that Java writes for a finite f, which are nearly always the fewest that identify it.
+func shortest(f float64) numeral {
+	return parseNumeral(strings.ToLower(string(cast.AppendFloat(nil, f, 64))))
+}
 
 // round keeps the first digits. A tie goes up, or to the even digit.
 func (n numeral) round(keep int, tieToEven bool) numeral {

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"math/bits"
 	"slices"
+	"strconv"
 
 	"tarn/dataframe/coerce"
+	"tarn/dataframe/decimal"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
@@ -67,8 +69,40 @@ func comparison(symbol string, r relation) function.Binder {
 		}
 		scalar := c.Scalar(types.Boolean, body, t, t)
 		scalar.Text = infix(c, symbol)
+		if r != equal {
+			return withWholeBound(c, r, scalar), nil
+		}
 		return scalar, nil
 	}
+}
+
+// withWholeBound follows Spark in reading an integer against a decimal literal as against the nearest
+// integer: i > 0.5 is named (i > 0). A bound beyond BIGINT settles the matter, even for NULL.
+func withWholeBound(c *function.Call, r relation, scalar *function.Scalar) *function.Scalar {
+	for i, bound := range c.Args {
+		if !bound.Literal || bound.Nullable || bound.Type.Kind != types.KindDecimal || !c.Args[1-i].Type.IsIntegral() {
+			continue
+		}
+		if i == 0 {
+			r = r.mirror()
+		}
+		mode := decimal.Floor
+		if r == less || r == greater|equal {
+			mode = decimal.Ceiling
+		}
+		whole, _ := decimal.Round(vector.Get[vector.Decimal](bound.Value, 0), bound.Type.Scale, 0, mode)
+		if n, fits := decimal.Int64(whole); fits {
+			rounded := function.Call{Name: c.Name, Args: slices.Clone(c.Args)}
+			rounded.Args[i].Text = strconv.FormatInt(n, 10)
+			scalar.Text = infix(&rounded, c.Name)
+			return scalar
+		}
+		holds := r.holds(-decimal.Sign(whole))
+		scalar = c.Scalar(types.Boolean, function.Constant(vector.Of(types.Boolean, holds)))
+		scalar.Text = strconv.FormatBool(holds)
+		scalar.Name, scalar.Strict, scalar.Nullable = scalar.Text, false, false
+	}
+	return scalar
 }
 
 func bindNullSafeEqual(c *function.Call) (*function.Scalar, error) {

@@ -49,6 +49,9 @@ func bindIn(c *function.Call) (*function.Scalar, error) {
 		}
 	}}
 	scalar := c.Scalar(types.Boolean, body, slices.Repeat([]*types.Type{t}, len(c.Args))...)
+	if !neverNull {
+		scalar.StrictIn = 1
+	}
 	texts := make([]string, len(items))
 	for i, item := range items {
 		texts[i] = item.Text

@@ -129,10 +129,10 @@ func (o operation) scaleCalendarInterval(v vector.CalendarInterval, factor float
 		}
 		return v, o.intervalByZero()
 	}
-	months, days := math.Trunc(o.scale(float64(v.Months), factor)), o.scale(float64(v.Days), factor)
-	if !(max(math.Abs(months), math.Abs(days)) <= math.MaxInt32) {
-		return v, o.inRange(false)
-	}
-	micros := o.scale(float64(v.Micros), factor) + calendar.Day*(days-math.Trunc(days))
-	return vector.CalendarInterval{Months: int32(months), Days: int32(days), Micros: cast.Truncate(math.Floor(micros + 0.5))}, nil
+	exactDays := o.scale(float64(v.Days), factor)
+	months, days := cast.Truncate(o.scale(float64(v.Months), factor)), cast.Truncate(exactDays)
+	clamp := func(n int64) int32 { return int32(min(max(n, math.MinInt32), math.MaxInt32)) }
+	out := vector.CalendarInterval{Months: clamp(months), Days: clamp(days)}
+	out.Micros = cast.Truncate(math.Floor(o.scale(float64(v.Micros), factor) + calendar.Day*(exactDays-float64(out.Days)) + 0.5))
+	return out, o.inRange(!o.checked() || int64(out.Months) == months && int64(out.Days) == days)
 }
