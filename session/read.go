@@ -145,6 +145,10 @@ func (a *Action) open(ctx context.Context, source located) (_ *lakeTable, err er
 		if len(files.Paths) != 1 {
 			return nil, fault.IllegalArgument.New("DELTA_MULTIPLE_LOAD_PATH", "A Delta table is read from one path, the table's folder. %d were given.", len(files.Paths))
 		}
+		if delta.AsksForChanges(files.Options) {
+			opened.WithHidden, err = delta.OpenFeed(ctx, files.Paths[0], files.Options, a.Settings)
+			return opened, err
+		}
 		t, err := delta.Open(ctx, files.Paths[0], files.Options, a.Settings)
 		if err != nil {
 			return nil, err
@@ -154,6 +158,9 @@ func (a *Action) open(ctx context.Context, source located) (_ *lakeTable, err er
 		}
 		opened.WithHidden = t
 		return opened, nil
+	}
+	if delta.AsksForChanges(files.Options) {
+		return nil, fault.Analysis.New("DELTA_TABLE_ONLY_OPERATION", "Only a Delta table has a change data feed, and this is %s.", source.format)
 	}
 	if files.Format, err = a.engine.fileFormat(source.format); err != nil {
 		return nil, err

@@ -75,6 +75,8 @@ type scope struct {
 	outer *binder
 	// views counts the views being expanded, to catch one that reads itself.
 	views int
+	// replace, if set, is given each table before it is scanned.
+	replace func(table.Table) (table.Table, error)
 }
 
 func (a *Analyzer) scope(ctx context.Context) scope { return scope{Analyzer: a, ctx: ctx} }
@@ -131,13 +133,13 @@ func (s scope) relation(query syntax.Query) (*relation, error) {
 	case *syntax.Table:
 		return s.table(q)
 	case *syntax.Source:
-		return scan(q.Table), nil
+		return s.source(q.Table)
 	case *syntax.TableFunc:
 		return s.tableFunc(q)
 	case *syntax.Values:
 		return s.values(q)
 	case *syntax.With:
-		return s.with(q)
+		return s.define(q).relation(q.Body)
 	case *syntax.Join:
 		return s.join(q)
 	case *syntax.SetOp:

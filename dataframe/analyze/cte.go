@@ -29,7 +29,8 @@ func (s scope) findCTE(name []string) *cte {
 	return nil
 }
 
-func (s scope) with(q *syntax.With) (*relation, error) {
+// define returns the scope in which the CTEs of a WITH are known.
+func (s scope) define(q *syntax.With) scope {
 	for _, definition := range q.CTEs {
 		around := s
 		s.ctes = &cte{name: definition.Name, next: s.ctes, relation: func() (*relation, error) {
@@ -39,7 +40,7 @@ func (s scope) with(q *syntax.With) (*relation, error) {
 			return around.relation(named(definition, definition.Query))
 		}}
 	}
-	return s.relation(q.Body)
+	return s
 }
 
 func named(definition syntax.CTE, query syntax.Query) syntax.Query {

@@ -8,6 +8,7 @@ import (
 	"tarn/dataframe/coerce"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/plan"
+	"tarn/dataframe/sql"
 	"tarn/dataframe/syntax"
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
@@ -34,6 +35,41 @@ func (s scope) table(q *syntax.Table) (*relation, error) {
 	// A view sees nothing of the query that uses it.
 	s.ctes, s.outer = nil, nil
 	return s.relation(q.Bound)
+}
+
+func (s scope) source(t table.Table) (_ *relation, err error) {
+	if s.replace != nil {
+		if t, err = s.replace(t); err != nil {
+			return nil, err
+		}
+	}
+	return scan(t), nil
+}
+
+// tableChanges reads a table's change data feed between two versions or two times.
+func (s scope) tableChanges(e *syntax.Call) (*relation, error) {
+	if len(e.Args) < 2 || len(e.Args) > 3 {
+		return nil, fault.Analysis.New("INCORRECT_NUMBER_OF_ARGUMENTS", "%s takes (table, start[, end]).", e.Name)
+	}
+	args, err := each(e.Args, s.constant)
+	if err != nil {
+		return nil, err
+	}
+	changes := &syntax.Table{Name: []string{"delta", s.plainText(args[0])}, Options: table.Options{"readchangefeed": "true"}, Position: e.Position}
+	for i, arg := range args[1:] {
+		unit := "timestamp"
+		if arg.Type.IsIntegral() {
+			unit = "version"
+		}
+		changes.Options[[...]string{"starting", "ending"}[i]+unit] = s.plainText(arg)
+	}
+	if canonical(e.Name) == "table_changes" {
+		if changes.Name, err = sql.ParseName(changes.Name[1]); err != nil {
+			return nil, err
+		}
+	}
+	s.ctes = nil
+	return s.table(changes)
 }
 
 func (s scope) lookupTable(q syntax.Table) (syntax.Query, error) {
@@ -132,8 +168,11 @@ func (s scope) values(q *syntax.Values) (*relation, error) {
 }
 
 func (s scope) tableFunc(q *syntax.TableFunc) (*relation, error) {
-	if canonical(q.Call.Name) == "range" {
+	switch canonical(q.Call.Name) {
+	case "range":
 		return s.rangeFunc(q.Call)
+	case "table_changes", "table_changes_by_path":
+		return s.tableChanges(q.Call)
 	}
 	if d := s.definition(q.Call); d == nil || d.Generator == nil {
 		return nil, fault.At(fault.Analysis.New("UNRESOLVABLE_TABLE_VALUED_FUNCTION", "Tarn has no table function %s.", types.Quote(q.Call.Name)), q.Call.Position)

@@ -32,6 +32,9 @@ func (p *parser) statement() syntax.Statement {
 			with.Body, insert.Query = insert.Query, with
 			return insert
 		}
+		if change := p.rowChange(with); change != nil {
+			return change
+		}
 		p.refuseUnbuilt()
 		with.Body = p.queryBody()
 		return &syntax.QueryStatement{Query: with}
@@ -39,6 +42,8 @@ func (p *parser) statement() syntax.Statement {
 		return &syntax.QueryStatement{Query: p.query()}
 	case "INSERT":
 		return p.insert()
+	case "DELETE", "UPDATE", "MERGE":
+		return p.rowChange(nil)
 	case "CREATE", "REPLACE":
 		return p.create()
 	}
@@ -89,7 +94,7 @@ func (p *parser) statement() syntax.Statement {
 // refuseUnbuilt stops at a statement of Spark's or Delta's that Tarn does not run.
 func (p *parser) refuseUnbuilt() {
 	switch first := p.peek(0); first.key {
-	case "MERGE", "UPDATE", "DELETE", "REORG", "GENERATE", "COMMENT",
+	case "REORG", "GENERATE", "COMMENT",
 		"DECLARE", "EXECUTE", "BEGIN", "CALL", "GRANT", "REVOKE", "COMMIT", "ROLLBACK":
 		p.refuse("the " + first.key + " statement")
 	case "ALTER", "ANALYZE", "MSCK", "REPAIR", "LOAD", "ADD", "LIST":
@@ -209,8 +214,8 @@ func (p *parser) insert() *syntax.Insert {
 	switch {
 	case p.is("IF", "NOT", "EXISTS"):
 		p.refuse("INSERT … IF NOT EXISTS")
-	case p.is("REPLACE"):
-		p.refuse("INSERT … REPLACE WHERE")
+	case p.accept("REPLACE", "WHERE"):
+		insert.Overwrite, insert.ReplaceWhere = true, p.expr()
 	case p.accept("BY", "NAME"):
 		insert.ByName = true
 	case p.is("(") && !p.enclosesQuery(p.at):

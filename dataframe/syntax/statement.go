@@ -126,6 +126,8 @@ type Insert struct {
 	Columns []string
 	ByName  bool
 	Query   Query
+	// ReplaceWhere, if not nil, limits an overwrite to the rows that meet it.
+	ReplaceWhere Expr
 }
 
 // ShowKind is what a Show lists.

@@ -1,8 +1,13 @@
 package syntax
 
+// GenerationKey is where a field's Metadata has the SQL of GENERATED ALWAYS AS.
+const GenerationKey = "delta.generationExpression"
+
 // Delete is DELETE FROM. Target is a Table or the Source of a Delta table, under
 // any Aliased, Tagged or temporary view that leaves its columns as they are.
 type Delete struct {
+	// With, if not nil, defines CTEs for the statement. It has no Body.
+	With   *With
 	Target Query
 	// Condition is nil for every row.
 	Condition Expr
@@ -10,6 +15,7 @@ type Delete struct {
 
 // Update is UPDATE. Target and Condition are as in Delete.
 type Update struct {
+	With      *With
 	Target    Query
 	Set       []Assignment
 	Condition Expr
@@ -23,6 +29,7 @@ type Assignment struct {
 
 // Merge is MERGE INTO. Target is as in Delete, and Source is any query.
 type Merge struct {
+	With           *With
 	Target, Source Query
 	Condition      Expr
 	// In each list, the first clause whose condition a row meets decides.

@@ -21,6 +21,7 @@ type action struct {
 	Txn        *transaction    `json:"txn,omitempty"`
 	Add        *File           `json:"add,omitempty"`
 	Remove     *removal        `json:"remove,omitempty"`
+	Change     *changeFile     `json:"cdc,omitempty" checkpoint:"-"`
 	Metadata   *metadata       `json:"metaData,omitempty"`
 	Protocol   *protocol       `json:"protocol,omitempty"`
 	Domain     *domainMetadata `json:"domainMetadata,omitempty"`
@@ -48,6 +49,14 @@ type removal struct {
 	PartitionValues      map[string]*string `json:"partitionValues"`
 	Size                 int64              `json:"size"`
 	DeletionVector       *deletionVector    `json:"deletionVector,omitempty"`
+}
+
+// changeFile holds rows of the change data feed.
+type changeFile struct {
+	Path            string             `json:"path"`
+	PartitionValues map[string]*string `json:"partitionValues"`
+	Size            int64              `json:"size"`
+	DataChange      bool               `json:"dataChange"`
 }
 
 type metadata struct {

@@ -110,6 +110,11 @@ func (w *write) rebase(ctx context.Context, actions []action, version int64) ([]
 			slices.Equal(a.Metadata.PartitionColumns, w.metadata.PartitionColumns) && maps.Equal(a.Metadata.Configuration, w.metadata.Configuration)
 	})
 	by := fmt.Sprintf("version %d ", version)
+	if w.edit != nil {
+		if err := w.edit.checkAgainst(winner, by); err != nil {
+			return nil, err
+		}
+	}
 	for _, a := range winner {
 		switch {
 		case a.Protocol != nil && (!joins || !slices.Equal(a.Protocol.names(), w.protocol.names())):

@@ -5,17 +5,21 @@ import (
 	"slices"
 
 	"tarn/dataframe/cast"
+	"tarn/dataframe/exec/eval"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
 )
 
-// conformer is a sink that puts rows into a table's shape, enforces the table's
-// NOT NULL and string lengths, and hands them on under their physical names.
+// conformer is a sink that puts rows into a table's shape, computes its generated
+// columns, enforces its constraints, and hands the rows on under their physical names.
 type conformer struct {
 	files    table.Sink
 	columns  []columnRule
+	physical types.Schema
+	// rules is nil if the table has none.
+	rules    *rowRules
 	settings *types.Settings
 }
 
@@ -28,14 +32,13 @@ type columnRule struct {
 	strict bool
 }
 
-// newConformer returns the sink, and the schema of the rows that it hands on.
-func newConformer(rows types.Schema, l *layout, settings *types.Settings) (*conformer, types.Schema) {
-	c := &conformer{settings: settings}
-	physical := l.physical(l.logical)
+func (w *write) newConformer(ctx context.Context, rows types.Schema, l *layout, checks []Check) (c *conformer, err error) {
+	c = &conformer{settings: w.target.Settings, physical: l.physical(l.logical)}
 	for i, f := range l.logical {
-		c.columns = append(c.columns, columnRule{f, rows.Index(f.Name), declaredType(f), physical[i].Type, isStrict(f.Type)})
+		c.columns = append(c.columns, columnRule{f, rows.Index(f.Name), declaredType(f), c.physical[i].Type, isStrict(f.Type)})
 	}
-	return c, physical
+	c.rules, err = bindRules(ctx, l, rows, checks, c.settings)
+	return c, err
 }
 
 func isStrict(t *types.Type) bool {
@@ -48,17 +51,22 @@ func (c *conformer) OpenPart(ctx context.Context, number int) (table.Part, error
 	if err != nil {
 		return nil, err
 	}
-	return &conformingPart{Part: part, conformer: c, out: vector.Batch{Columns: make([]*vector.Vector, len(c.columns))}}, nil
+	p := &conformingPart{Part: part, conformer: c, out: vector.Batch{Columns: make([]*vector.Vector, len(c.columns))}}
+	if r := c.rules; r != nil {
+		p.generate, p.check = eval.Compile(ctx, r.columns, r.values...), eval.Compile(ctx, r.columns, r.conditions...)
+	}
+	return p, nil
 }
 
 type conformingPart struct {
 	table.Part
 	*conformer
-	mem vector.Arena
-	out vector.Batch
+	generate, check *eval.Program
+	mem             vector.Arena
+	out             vector.Batch
 }
 
-func (p *conformingPart) Write(b *vector.Batch) error {
+func (p *conformingPart) Write(b *vector.Batch) (err error) {
 	p.mem.Reset()
 	p.out.Len = b.Len
 	for i, rule := range p.columns {
@@ -66,10 +74,17 @@ func (p *conformingPart) Write(b *vector.Batch) error {
 		if rule.source >= 0 {
 			v = b.Columns[rule.source]
 		}
-		v, err := p.conform(v, b.Len, rule.declared)
-		if err != nil {
+		if p.out.Columns[i], err = p.conform(v, b.Len, rule.declared); err != nil {
 			return err
 		}
+	}
+	if p.rules != nil {
+		if err := p.applyRules(); err != nil {
+			return err
+		}
+	}
+	for i, rule := range p.columns {
+		v := p.out.Columns[i]
 		if rule.strict || !rule.field.Nullable && v.MayHaveNulls() {
 			for row := range b.Len {
 				if name := forbiddenNull(v, row, rule.field); name != nil {
@@ -81,6 +96,19 @@ func (p *conformingPart) Write(b *vector.Batch) error {
 		p.out.Columns[i] = rename(&p.mem, v, rule.physical)
 	}
 	return p.Part.Write(&p.out)
+}
+
+func (p *conformingPart) applyRules() error {
+	values, err := p.generate.Run(&p.out)
+	if err != nil {
+		return err
+	}
+	for i, at := range p.rules.positions {
+		if p.out.Columns[at], err = p.conform(values.Columns[i], p.out.Len, p.columns[at].declared); err != nil {
+			return err
+		}
+	}
+	return p.rules.check(p.check, &p.out, p.settings)
 }
 
 // conform returns n values of v, which is nil for a missing column, as a type that mergeTypes gave.

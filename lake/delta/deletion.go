@@ -26,8 +26,11 @@ type deletionVector struct {
 
 const portableBitmapMagic = 1681511377
 
-// load returns the positions of the deleted rows.
+// load returns the positions of the deleted rows, of which a nil vector has none.
 func (d *deletionVector) load(ctx context.Context, folder store.Path) (*roaring64.Bitmap, error) {
+	if d == nil {
+		return roaring64.New(), nil
+	}
 	data, err := d.bytes(ctx, folder)
 	if err != nil {
 		return nil, err

@@ -66,7 +66,7 @@ func settable() map[string]valueRule {
 		return ok
 	}}
 	return map[string]valueRule{
-		appendOnlyKey: flag, commitTimesKey: flag, "delta.enableChangeDataFeed": flag, "delta.enableDeletionVectors": flag,
+		appendOnlyKey: flag, commitTimesKey: flag, changeFeedKey: flag, "delta.enableDeletionVectors": flag,
 		checkpointIntervalKey: count, indexedColumnsKey: between(-1, 1<<31-1),
 		tombstoneRetentionKey: interval, "delta.logRetentionDuration": interval, "delta.enableExpiredLogCleanup": flag,
 		minReaderKey: between(1, listingReader), minWriterKey: between(1, listingWriter),
@@ -83,7 +83,10 @@ func settable() map[string]valueRule {
 func newConfiguration(target *Target) (map[string]string, error) {
 	configuration, rules := map[string]string{}, settable()
 	set := func(key, value string) error {
-		if !strings.HasPrefix(strings.ToLower(key), "delta.") {
+		if lower := strings.ToLower(key); strings.HasPrefix(lower, constraintPrefix) {
+			configuration[lower] = value
+			return nil
+		} else if !strings.HasPrefix(lower, "delta.") {
 			configuration[key] = value
 			return nil
 		}

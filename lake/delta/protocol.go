@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tarn/dataframe/fault"
+	"tarn/dataframe/syntax"
 	"tarn/dataframe/types"
 	"tarn/lake/store"
 )
@@ -36,6 +37,8 @@ type feature struct {
 	reader, writer int32
 	// property turns it on, if set to true.
 	property string
+	// used, if set, reports whether a column or a property turns it on.
+	used func(*metadata, types.Schema) bool
 	// unkept marks a rule that Tarn does not enforce, so it writes only while no column or property uses it.
 	unkept func(*metadata, types.Schema) bool
 }
@@ -43,11 +46,10 @@ type feature struct {
 func features() []feature {
 	return []feature{
 		{name: "appendOnly", reader: 1, writer: 2, property: appendOnlyKey},
-		{name: "invariants", reader: 1, writer: 2, unkept: fieldKey("delta.invariants")},
-		{name: "checkConstraints", reader: 1, writer: 3, unkept: propertyKey("delta.constraints.")},
-		// Commits that only add or remove whole files need no change files.
-		{name: "changeDataFeed", reader: 1, writer: 4, property: "delta.enableChangeDataFeed"},
-		{name: "generatedColumns", reader: 1, writer: 4, unkept: fieldKey("delta.generationExpression")},
+		{name: "invariants", reader: 1, writer: 2, used: fieldKey(invariantKey)},
+		{name: "checkConstraints", reader: 1, writer: 3, used: propertyKey(constraintPrefix)},
+		{name: "changeDataFeed", reader: 1, writer: 4, property: changeFeedKey},
+		{name: "generatedColumns", reader: 1, writer: 4, used: fieldKey(syntax.GenerationKey)},
 		{name: columnMapping, reader: 2, writer: 5},
 		{name: "identityColumns", reader: 1, writer: 6, unkept: fieldKey("delta.identity.start")},
 		{name: "allowColumnDefaults", reader: 1, writer: listingWriter, unkept: fieldKey("CURRENT_DEFAULT")},
@@ -128,7 +130,7 @@ func (p *protocol) checkWritable(folder store.Path, m *metadata, schema types.Sc
 func (p *protocol) supporting(m *metadata, schema types.Schema) *protocol {
 	next, names := *p, p.names()
 	for _, f := range features() {
-		needed := f.property != "" && m.enabled(f.property) ||
+		needed := f.property != "" && m.enabled(f.property) || f.used != nil && f.used(m, schema) ||
 			f.name == columnMapping && mappingMode(m) != "" ||
 			f.name == "timestampNtz" && types.Struct(schema...).Contains(types.KindTimestampNTZ)
 		if needed && !slices.Contains(names, f.name) {

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -23,6 +24,8 @@ type Reader struct {
 	settings *types.Settings
 	// schema and physical end in _metadata.
 	schema, physical types.Schema
+	// only limits some files to the rows that a deletion vector lists.
+	only map[*File]*deletionVector
 }
 
 // NewReader returns a reader of the snapshot's columns. The options are Parquet's.
@@ -35,7 +38,7 @@ func (s *Snapshot) NewReader(options table.Options, settings *types.Settings) (*
 		return nil, err
 	}
 	hidden := types.Schema{format.MetadataField(files)}
-	return &Reader{s, files, settings, slices.Concat(s.layout.visible, hidden), slices.Concat(s.layout.physical(s.layout.logical), hidden)}, nil
+	return &Reader{s, files, settings, slices.Concat(s.layout.visible, hidden), slices.Concat(s.layout.physical(s.layout.logical), hidden), nil}, nil
 }
 
 // Schema returns the table's columns, and then _metadata.
@@ -51,16 +54,11 @@ func (r *Reader) ScanFiles(ctx context.Context, files []*File, request table.Req
 
 func (r *Reader) scan(ctx context.Context, files []*File, partitionBy []string, request table.Request) ([]table.Split, error) {
 	set := format.FileSet{Reader: r.files, Schema: r.physical[:len(r.physical)-1]}
-	var partitions []*vector.Vector
-	for _, name := range partitionBy {
-		if at := r.opened.layout.logical.Index(name); at >= 0 {
-			values, err := partitionColumn(files, r.physical[at], r.settings)
-			if err != nil {
-				return nil, err
-			}
-			set.Partitions, partitions = append(set.Partitions, at), append(partitions, values)
-		}
+	positions, partitions, err := r.partitionValues(files, partitionBy)
+	if err != nil {
+		return nil, err
 	}
+	set.Partitions = positions
 	keep := r.prune(files, set.Partitions, partitions, request.Pruner)
 	for i, file := range files {
 		if keep != nil && !keep[i] {
@@ -82,6 +80,20 @@ func (r *Reader) scan(ctx context.Context, files []*File, partitionBy []string, 
 		}
 	}
 	return splits, err
+}
+
+// partitionValues returns the positions of the partition columns, and each one's value in each file.
+func (r *Reader) partitionValues(files []*File, partitionBy []string) (positions []int, values []*vector.Vector, err error) {
+	for _, name := range partitionBy {
+		if at := r.opened.layout.logical.Index(name); at >= 0 {
+			column, err := partitionColumn(files, r.physical[at], r.settings)
+			if err != nil {
+				return nil, nil, err
+			}
+			positions, values = append(positions, at), append(values, column)
+		}
+	}
+	return positions, values, nil
 }
 
 func (r *Reader) prune(files []*File, partitions []int, values []*vector.Vector, pruner table.Pruner) []bool {
@@ -110,13 +122,16 @@ func (r *Reader) member(file *File) (format.Member, error) {
 		return format.Member{}, err
 	}
 	member := format.Member{File: format.FileAt(at, file.Size, time.UnixMilli(file.ModificationTime))}
-	if file.DeletionVector != nil {
+	if only := r.only[file]; file.DeletionVector != nil || only != nil {
 		member.Deleted = func(ctx context.Context) (func(row int64) bool, error) {
 			rows, err := file.DeletionVector.load(ctx, folder)
-			if err != nil {
+			wanted, failure := only.load(ctx, folder)
+			if err = cmp.Or(err, failure); err != nil {
 				return nil, fault.Spark.New("DELTA_DELETION_VECTOR_CHECKSUM_MISMATCH", "The deletion vector of %s cannot be read: %w.", at, err)
 			}
-			return func(row int64) bool { return rows.Contains(uint64(row)) }, nil
+			return func(row int64) bool {
+				return rows.Contains(uint64(row)) || only != nil && !wanted.Contains(uint64(row))
+			}, nil
 		}
 	}
 	return member, nil

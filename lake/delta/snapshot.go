@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"tarn/dataframe/syntax"
 	"tarn/dataframe/types"
 	"tarn/lake/store"
 )
@@ -146,6 +147,10 @@ func newLayout(m *metadata, p *protocol) (*layout, error) {
 	}
 	l.logical = slices.DeleteFunc(slices.Clone(l.declared), func(f types.Field) bool { return f.Type.Kind == types.KindNull })
 	l.visible = withoutMapping(l.logical)
+	for _, f := range l.visible {
+		// A table that is made from a query of this one must not inherit the rule.
+		delete(f.Metadata, syntax.GenerationKey)
+	}
 	if p.has(columnMapping) {
 		l.mapping = mappingMode(m)
 	}

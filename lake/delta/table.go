@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"tarn/dataframe/calendar"
 	"tarn/dataframe/fault"
@@ -24,9 +23,6 @@ type Table struct {
 
 // Open returns the table in a folder, at the version that the options choose.
 func Open(ctx context.Context, folder store.Path, options table.Options, settings *types.Settings) (*Table, error) {
-	if err := refuseChangeFeed(options); err != nil {
-		return nil, err
-	}
 	log := NewLog(folder)
 	version, pinned, err := log.chosenVersion(ctx, options, settings)
 	if err != nil {
@@ -46,13 +42,6 @@ func Open(ctx context.Context, folder store.Path, options table.Options, setting
 		return nil, err
 	}
 	return &Table{Reader: reader, pinned: pinned}, nil
-}
-
-func refuseChangeFeed(options table.Options) error {
-	if value, _ := options.Get("readChangeFeed", "readChangeData"); strings.EqualFold(value, "true") {
-		return fault.NotSupported("the Delta option readChangeFeed")
-	}
-	return nil
 }
 
 func (l *Log) chosenVersion(ctx context.Context, options table.Options, settings *types.Settings) (version int64, chosen bool, err error) {

@@ -81,27 +81,61 @@ func (l *Log) Save(ctx context.Context, target Target, run func(table.Sink) erro
 	if w == nil {
 		return 0, err
 	}
-	if run == nil {
-		return 0, w.commit(ctx, nil)
-	}
-	rowsIn, physical := newConformer(target.Schema, w.layout, target.Settings)
-	files, err := format.NewSink(format.Target{
-		Format: parquet.Format{}, Folder: l.folder, Schema: physical, PartitionBy: physical.Select(w.layout.partitions).Names(),
-		Options: target.Options, Settings: target.Settings, FileBytes: fileBytes,
-	})
-	if err != nil {
-		return 0, err
-	}
-	rowsIn.files = files
-	if err = run(rowsIn); err == nil {
-		err = w.commit(ctx, files.Files())
-	}
-	if err != nil && !w.maybePublished {
-		if leftover := files.Discard(ctx); leftover != nil {
-			err = errors.Join(err, leftover)
+	if run != nil {
+		var sink table.Sink
+		if sink, err = w.rowSink(ctx, target.Schema, nil); err == nil {
+			err = run(sink)
 		}
 	}
+	err = w.finish(ctx, err)
 	return w.rows, err
+}
+
+// rowSink returns a sink that makes data files of rows, which must meet the table's constraints and these checks.
+func (w *write) rowSink(ctx context.Context, schema types.Schema, checks []Check) (table.Sink, error) {
+	constraints, err := w.constraints(w.target.Settings)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := w.newConformer(ctx, schema, w.layout, append(constraints, checks...))
+	if err != nil {
+		return nil, err
+	}
+	files, err := w.fileSink(w.log.folder, rows)
+	if err != nil {
+		return nil, err
+	}
+	w.sinks = append(w.sinks, files)
+	return rows, nil
+}
+
+// fileSink sends a conformer's rows to new files in a folder.
+func (w *write) fileSink(folder store.Path, rows *conformer) (*format.Sink, error) {
+	files, err := format.NewSink(format.Target{
+		Format: parquet.Format{}, Folder: folder, Schema: rows.physical, PartitionBy: rows.physical.Select(w.layout.partitions).Names(),
+		Options: w.target.Options, Settings: w.target.Settings, FileBytes: fileBytes,
+	})
+	rows.files = files
+	return files, err
+}
+
+// finish commits unless err is set. With no commit, it deletes the data files, and those of the other sinks.
+func (w *write) finish(ctx context.Context, err error, others ...*format.Sink) error {
+	if err == nil {
+		var written []format.Written
+		for _, sink := range w.sinks {
+			written = append(written, sink.Files()...)
+		}
+		err = w.commit(ctx, written)
+	}
+	if err != nil && !w.maybePublished {
+		for _, sink := range slices.Concat(w.sinks, others) {
+			if leftover := sink.Discard(ctx); leftover != nil {
+				err = errors.Join(err, leftover)
+			}
+		}
+	}
+	return err
 }
 
 // write is a commit in the making.
@@ -118,13 +152,16 @@ type write struct {
 	removing map[fileKey]bool
 	txn      *transaction
 	rows     int64
+	sinks    []*format.Sink
+	// edit is set if the write is an Edit's.
+	edit *Edit
 	// maybePublished says that the data files must stay, since the log may list them.
 	maybePublished bool
 }
 
 // begin checks a write against the table. It returns nil if there is nothing to do.
 func (l *Log) begin(ctx context.Context, target *Target, hasRows bool) (*write, error) {
-	for _, option := range []string{"replaceWhere", "replaceOn", "replaceUsing"} {
+	for _, option := range []string{"replaceOn", "replaceUsing"} {
 		if _, set := target.Options.Get(option); set {
 			return nil, fault.NotSupported("the Delta option %s", option)
 		}
@@ -150,6 +187,8 @@ func (l *Log) begin(ctx context.Context, target *Target, hasRows bool) (*write, 
 		return nil, nil
 	case w.overwrite && read.metadata.enabled(appendOnlyKey):
 		err = fault.Unsupported.New("DELTA_CANNOT_MODIFY_APPEND_ONLY", "The Delta table at %s has %s set, so it cannot be overwritten.", l.folder, appendOnlyKey)
+	case w.overwrite && target.Options["replacewhere"] != "":
+		err = fault.NotSupported("the Delta option replaceWhere in a write that replaces the whole table")
 	case w.overwrite || target.Mode == format.Append:
 	case target.Mode == format.Ignore:
 		return nil, nil
@@ -158,6 +197,9 @@ func (l *Log) begin(ctx context.Context, target *Target, hasRows bool) (*write, 
 	}
 	if err == nil {
 		err = w.define(hasRows)
+	}
+	if err == nil && (read == nil || w.metadata != read.metadata) {
+		err = w.checkRules(ctx, target.Settings)
 	}
 	if err != nil {
 		return nil, err
@@ -212,12 +254,23 @@ func (w *write) actions(written []format.Written) ([]action, error) {
 	if err != nil {
 		return nil, err
 	}
+	tally := Tally{AddedFiles: int64(len(added)), AddedBytes: bytes, AddedRows: w.rows, RemovedFiles: int64(len(removed))}
 	for _, file := range removed {
-		actions = append(actions, action{Remove: file.removal(now)})
+		actions, tally.RemovedBytes = append(actions, action{Remove: file.removal(now)}), tally.RemovedBytes+file.Size
 	}
-	actions[0].CommitInfo = w.describe(map[string]int64{
-		"numFiles": int64(len(added)), "numOutputRows": w.rows, "numOutputBytes": bytes, "numRemovedFiles": int64(len(removed)),
-	})
+	metrics := map[string]int64{"numFiles": tally.AddedFiles, "numOutputRows": w.rows, "numOutputBytes": bytes}
+	if w.overwrite {
+		metrics["numRemovedFiles"], metrics["numRemovedBytes"] = tally.RemovedFiles, tally.RemovedBytes
+	}
+	if w.edit != nil {
+		changes, err := w.edit.changeActions()
+		if err != nil {
+			return nil, err
+		}
+		tally.ChangeFiles = int64(len(changes))
+		actions, metrics = append(actions, changes...), w.edit.metrics(tally)
+	}
+	actions[0].CommitInfo = w.describe(metrics)
 	return actions, nil
 }
 
@@ -235,6 +288,9 @@ func (w *write) add(written format.Written, modified int64) (*File, error) {
 
 // replaced returns the files that the write takes out of the table.
 func (w *write) replaced(added []*File) ([]*File, error) {
+	if w.edit != nil {
+		return w.edit.removed, nil
+	}
 	if !w.overwrite || w.read == nil {
 		return nil, nil
 	}
@@ -261,7 +317,7 @@ func (w *write) describe(metrics map[string]int64) *commitInfo {
 	target := w.target
 	info := &commitInfo{
 		Operation: cmp.Or(target.Operation, "WRITE"), OperationParameters: map[string]any{}, OperationMetrics: map[string]any{},
-		IsolationLevel: "Serializable", IsBlindAppend: new(!w.overwrite), EngineInfo: "Tarn",
+		IsolationLevel: "Serializable", IsBlindAppend: new(!w.overwrite && w.edit == nil), EngineInfo: "Tarn",
 		UserMetadata: target.Options.String("userMetadata", target.Settings.Conf["spark.databricks.delta.commitInfo.userMetadata"]),
 	}
 	if w.read != nil {
@@ -279,9 +335,7 @@ func (w *write) describe(metrics map[string]int64) *commitInfo {
 		}[target.Mode]
 	}
 	for key, n := range metrics {
-		if key != "numRemovedFiles" || w.overwrite {
-			info.OperationMetrics[key] = strconv.FormatInt(n, 10)
-		}
+		info.OperationMetrics[key] = strconv.FormatInt(n, 10)
 	}
 	return info
 }

@@ -113,7 +113,6 @@ func TestRefusedDefinitions(t *testing.T) {
 		refused(t, save(t, newFolder(), format.Append, text), class)
 	}
 	refused(t, save(t, newFolder(), format.Append, "select 1 a", "by", "a"), "DELTA_CANNOT_USE_ALL_COLUMNS_FOR_PARTITION")
-	refused(t, save(t, newFolder(), format.Overwrite, "select 1 a", "replaceWhere", "a = 1"), "UNSUPPORTED_FEATURE", "replaceWhere")
 	refused(t, create(t, newFolder(), "a int", map[string]string{"delta.enableRowTracking": "true"}), "DELTA_UNKNOWN_CONFIGURATION", "enableRowTracking")
 }
 
