@@ -239,11 +239,7 @@ func (a *Action) fillFiles(ctx context.Context, entry *catalog.Table, rows *plan
 		return a.adoptPartitions(ctx, entry)
 	}
 	if target.Mode == format.ErrorIfExists {
-		// A folder with no files in it is as good as none.
-		exists, _ := entry.Location.Exists(ctx)
-		if files, err := filesIn(ctx, entry.Location); exists && err == nil && len(files) == 0 {
-			target.Mode = format.Append
-		}
+		target.Mode = format.ErrorIfFiles
 	}
 	// A table that is replaced keeps none of its partitions.
 	target.Options = merged(target.Options, table.Options{overwriteModeOption: "static"})

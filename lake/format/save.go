@@ -24,6 +24,8 @@ const (
 	Append
 	Overwrite
 	Ignore
+	// ErrorIfFiles is ErrorIfExists for a new table, to which a folder with no files is as good as none.
+	ErrorIfFiles
 )
 
 const successMarker = "_SUCCESS"
@@ -44,8 +46,12 @@ func Save(ctx context.Context, target Target, run func(table.Sink) error) (err e
 	switch {
 	case err != nil || exists && target.Mode == Ignore:
 		return err
-	case exists && target.Mode == ErrorIfExists:
-		return fault.Analysis.New("PATH_ALREADY_EXISTS", `The path %s already exists. Write with mode "overwrite" to replace it, or "append" to add to it.`, target.Folder)
+	case exists && target.Mode == ErrorIfExists, isFile && target.Mode == ErrorIfFiles:
+		return alreadyExists(target.Folder)
+	case exists && target.Mode == ErrorIfFiles:
+		if err := checkNoFiles(ctx, target.Folder); err != nil {
+			return err
+		}
 	case exists && target.Mode == Overwrite:
 		if err := target.Folder.CheckOverwrite(ctx); err != nil {
 			return err
@@ -71,16 +77,40 @@ func Save(ctx context.Context, target Target, run func(table.Sink) error) (err e
 		return err
 	}
 	moves := sink.moves(prefix)
-	var replaced []string
-	switch {
-	case prefix != "":
-		replaced = []string{prefix}
-	case target.Mode == Overwrite:
-		if replaced, err = overwritten(ctx, root, moves, dynamic); err != nil {
-			return err
+	err = staged.commit(ctx, func() ([]string, error) {
+		switch {
+		case prefix != "":
+			return []string{prefix}, nil
+		case target.Mode == Overwrite:
+			return overwritten(ctx, root, moves, dynamic)
+		case target.Mode == Append:
+			return nil, nil
+		default: // Another write may have finished since the survey.
+			return nil, checkNoFiles(ctx, root)
 		}
+	}, moves, path.Join(prefix, successMarker))
+	if target.Mode == Ignore && fault.ClassOf(err) == existsClass {
+		return nil
 	}
-	return staged.commit(ctx, replaced, moves, path.Join(prefix, successMarker))
+	return err
+}
+
+const existsClass = "PATH_ALREADY_EXISTS"
+
+func alreadyExists(folder store.Path) error {
+	return fault.Analysis.New(existsClass, `The path %s already exists. Write with mode "overwrite" to replace it, or "append" to add to it.`, folder)
+}
+
+func checkNoFiles(ctx context.Context, folder store.Path) error {
+	return folder.Walk(ctx, func(_ store.Path, e store.Entry) error {
+		switch {
+		case isStaging(e):
+			return fs.SkipDir
+		case e.IsDir:
+			return nil
+		}
+		return alreadyExists(folder)
+	})
 }
 
 func overwritesDynamically(target Target) (bool, error) {
@@ -163,7 +193,7 @@ func overwritten(ctx context.Context, root store.Path, moves []move, dynamic boo
 		slices.Sort(names)
 		return slices.Compact(names), nil
 	}
-	entries, err := listSettled(ctx, root)
+	entries, err := root.List(ctx)
 	for _, e := range entries {
 		if !isStaging(e) {
 			names = append(names, e.Name)

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -152,4 +154,39 @@ func TestAppendsMayRunTogether(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectRows(t, source(to.Folder), "0 1 2 3 4 5 6 7")
+}
+
+func TestRacingWritesLeaveTheRowsOfOne(t *testing.T) {
+	const writers = 4
+	for mode, wantRefused := range map[format.Mode]int32{format.Overwrite: 0, format.Ignore: 0, format.ErrorIfExists: writers - 1, format.ErrorIfFiles: writers - 1} {
+		for range 5 {
+			to := target(store.Local(t.TempDir()).Join("t"), "n int")
+			to.Mode = mode
+			var group errgroup.Group
+			var refused atomic.Int32
+			var filling sync.WaitGroup
+			filling.Add(writers)
+			for range writers {
+				group.Go(func() error {
+					// A writer that is turned away at once must not hold up the rest.
+					filled := sync.OnceFunc(filling.Done)
+					defer filled()
+					err := format.Save(t.Context(), to, func(sink table.Sink) error {
+						defer filling.Wait()
+						defer filled()
+						return writing(t, to.Schema, "1")(sink)
+					})
+					if fault.ClassOf(err) == "PATH_ALREADY_EXISTS" {
+						refused.Add(1)
+						return nil
+					}
+					return err
+				})
+			}
+			if err := group.Wait(); err != nil || refused.Load() != wantRefused {
+				t.Fatalf("mode %d: %d were refused, %v", mode, refused.Load(), err)
+			}
+			expectRows(t, source(to.Folder), "1")
+		}
+	}
 }

@@ -1,11 +1,13 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
@@ -27,7 +29,8 @@ import (
 //	_tarn_write_ID/old/           what they replace
 //
 // Deleting the journal is the commit. Whoever finds a journal whose lock is
-// free undoes the swap, and whoever finds one whose lock is held waits.
+// free undoes the swap, and whoever finds one whose lock is held waits. Writers
+// wait too, so that one swaps at a time.
 const (
 	stagingPrefix  = "_tarn_write_"
 	lockName       = "_started_lock"
@@ -80,21 +83,18 @@ func (s *staging) end(ctx context.Context) {
 	}
 }
 
-func (s *staging) commit(ctx context.Context, replaced []string, moves []move, marker string) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
+// commit swaps the new files in. No other write swaps from the call of replaced,
+// which names what they replace, until the end.
+func (s *staging) commit(ctx context.Context, replaced func() ([]string, error), moves []move, marker string) error {
+	err := cmp.Or(s.takeTurn(ctx), ctx.Err())
 	ctx = context.WithoutCancel(ctx)
-	plan := journal{Version: journalVersion, Replaced: replaced}
-	for _, m := range moves {
-		plan.Added = append(plan.Added, m.to)
+	plan := journal{Version: journalVersion}
+	if err == nil {
+		plan.Replaced, err = replaced()
 	}
-	if marked, err := s.root.Join(marker).Exists(ctx); err != nil {
-		return err
-	} else if !marked {
-		plan.Added = append(plan.Added, marker)
+	if err == nil {
+		err = s.swap(ctx, plan, moves, marker)
 	}
-	err := s.swap(ctx, plan, moves, marker)
 	if err == nil {
 		if err = s.journal().DeleteAll(ctx); err == nil {
 			return nil
@@ -106,15 +106,55 @@ func (s *staging) commit(ctx context.Context, replaced []string, moves []move, m
 	return errors.Join(err, s.undo(ctx))
 }
 
-func (s *staging) swap(ctx context.Context, plan journal, moves []move, marker string) error {
+// takeTurn ends with this write holding the folder's only journal, an empty one.
+// Each writer puts its own down before it looks for others, so of two that race,
+// at least one sees the other and steps back.
+func (s *staging) takeTurn(ctx context.Context) error {
+	for attempt := 1; ; attempt++ {
+		if _, err := listSettled(ctx, s.root); err != nil {
+			return err
+		}
+		if err := s.record(ctx, journal{Version: journalVersion}); err != nil {
+			return err
+		}
+		entries, err := s.root.List(ctx)
+		if err != nil {
+			return err
+		}
+		entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return e.Name == s.dir.Base() })
+		if rival, err := findSwap(ctx, s.root, entries); err != nil || rival == "" {
+			return err
+		}
+		if err := s.journal().Delete(ctx); err != nil {
+			return err
+		}
+		if err := pause(ctx, rand.N(time.Duration(attempt)*swapPoll)); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *staging) record(ctx context.Context, plan journal) error {
 	encoded, err := json.Marshal(plan)
 	if err != nil {
 		return err
 	}
-	if err := s.journal().Replace(ctx, encoded); err != nil {
+	return s.journal().Replace(ctx, encoded)
+}
+
+func (s *staging) swap(ctx context.Context, plan journal, moves []move, marker string) error {
+	for _, m := range moves {
+		plan.Added = append(plan.Added, m.to)
+	}
+	if marked, err := s.root.Join(marker).Exists(ctx); err != nil {
+		return err
+	} else if !marked {
+		plan.Added = append(plan.Added, marker)
+	}
+	if err := s.record(ctx, plan); err != nil {
 		return err
 	}
-	err = together(plan.Replaced, func(name string) error { return ignoreMissing(s.root.Join(name).Rename(ctx, s.old(name))) })
+	err := together(plan.Replaced, func(name string) error { return ignoreMissing(s.root.Join(name).Rename(ctx, s.old(name))) })
 	if err != nil {
 		return err
 	}
@@ -199,31 +239,46 @@ func listSettled(ctx context.Context, dir store.Path) ([]store.Entry, error) {
 		if settled, err := isSettled(ctx, dir, entries); err != nil || settled {
 			return entries, err
 		}
-		select {
-		case <-time.After(swapPoll):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := pause(ctx, swapPoll); err != nil {
+			return nil, err
 		}
 	}
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-time.After(length):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// findSwap returns the name of a staging folder that has a journal, or "".
+func findSwap(ctx context.Context, dir store.Path, entries []store.Entry) (string, error) {
+	for _, e := range entries {
+		if !isStaging(e) {
+			continue
+		}
+		s := staging{dir: dir.Join(e.Name)}
+		if swapping, err := s.journal().Exists(ctx); swapping || err != nil {
+			return e.Name, err
+		}
+	}
+	return "", nil
 }
 
 func isSettled(ctx context.Context, dir store.Path, entries []store.Entry) (bool, error) {
 	if !slices.ContainsFunc(entries, isStaging) {
 		return true, nil
 	}
-	for _, e := range entries {
-		if !isStaging(e) {
-			continue
+	if name, err := findSwap(ctx, dir, entries); err != nil {
+		return false, err
+	} else if name != "" {
+		if err := abandon(ctx, dir, name); !errors.Is(err, fs.ErrExist) {
+			return false, ignoreMissing(err)
 		}
-		s := staging{dir: dir.Join(e.Name)}
-		if swapping, err := s.journal().Exists(ctx); err != nil {
-			return false, err
-		} else if swapping {
-			if err := abandon(ctx, dir, e.Name); !errors.Is(err, fs.ErrExist) {
-				return false, ignoreMissing(err)
-			}
-			return false, nil
-		}
+		return false, nil
 	}
 	// A swap may have ended between the listing and the look for its journal.
 	again, err := dir.List(ctx)
