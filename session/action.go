@@ -41,6 +41,7 @@ func (a *Action) optimize(ctx context.Context, query *plan.Query) (plan.Node, er
 
 // Stream hands a query's rows to emit, in order.
 func (a *Action) Stream(ctx context.Context, query *plan.Query, emit table.Emit) error {
+	ctx = table.WithVersions(ctx)
 	node, err := a.optimize(ctx, query)
 	if err != nil {
 		return err
@@ -50,6 +51,7 @@ func (a *Action) Stream(ctx context.Context, query *plan.Query, emit table.Emit)
 
 // Collect returns a query's rows, in batches that the caller may keep.
 func (a *Action) Collect(ctx context.Context, query *plan.Query) ([]*vector.Batch, error) {
+	ctx = table.WithVersions(ctx)
 	node, err := a.optimize(ctx, query)
 	if err != nil {
 		return nil, err
@@ -70,6 +72,7 @@ func (a *Action) Rows(ctx context.Context, query syntax.Query) (*table.Memory, e
 // feed returns the function that runs a query into a sink.
 func (a *Action) feed(ctx context.Context, query *plan.Query) func(table.Sink) error {
 	return func(sink table.Sink) error {
+		ctx := table.WithVersions(ctx)
 		node, err := a.optimize(ctx, query)
 		if err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 
 // Memory is the sink that keeps its rows in memory, and the table that reads them.
 type Memory struct {
-	// BeforeScan, if set, runs at the start of each scan.
+	// BeforeScan, if set, runs before a query reads the rows.
 	BeforeScan func(ctx context.Context) error
 
 	mode OutputMode
@@ -65,10 +65,16 @@ func (m *Memory) EstimateRows(ctx context.Context) float64 { return m.now().Esti
 
 // Scan reads the rows of whole batches so far.
 func (m *Memory) Scan(ctx context.Context, request table.Request) ([]table.Split, error) {
-	if m.BeforeScan != nil {
-		if err := m.BeforeScan(ctx); err != nil {
-			return nil, err
+	rows, err := table.Version(ctx, m, func() (*table.Memory, error) {
+		if m.BeforeScan != nil {
+			if err := m.BeforeScan(ctx); err != nil {
+				return nil, err
+			}
 		}
+		return m.now(), nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return m.now().Scan(ctx, request)
+	return rows.Scan(ctx, request)
 }

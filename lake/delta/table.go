@@ -13,10 +13,10 @@ import (
 )
 
 // Table is a Delta table for queries. Its schema is that of when it was opened,
-// and each scan reads the newest version, unless one was chosen.
+// and each query reads the newest version, unless one was chosen.
 type Table struct {
 	*Reader
-	// BeforeScan, if set, runs before each scan of the newest version.
+	// BeforeScan, if set, runs before a query reads the newest version.
 	BeforeScan func(ctx context.Context) error
 	pinned     bool
 }
@@ -69,6 +69,21 @@ func (t *Table) current(ctx context.Context) (*Snapshot, error) {
 	return t.opened.log.Latest(ctx)
 }
 
+// scanned returns the version that the running query reads.
+func (t *Table) scanned(ctx context.Context) (*Snapshot, error) {
+	if t.pinned {
+		return t.opened, nil
+	}
+	return table.Version(ctx, t.Name(), func() (*Snapshot, error) {
+		if t.BeforeScan != nil {
+			if err := t.BeforeScan(ctx); err != nil {
+				return nil, err
+			}
+		}
+		return t.current(ctx)
+	})
+}
+
 // Name describes the table in plans.
 func (t *Table) Name() string { return "delta " + t.opened.log.folder.String() }
 
@@ -110,12 +125,7 @@ func EstimateRows(files []*File) float64 {
 
 // Scan reads the files of the current version that may hold a wanted row.
 func (t *Table) Scan(ctx context.Context, request table.Request) ([]table.Split, error) {
-	if t.BeforeScan != nil && !t.pinned {
-		if err := t.BeforeScan(ctx); err != nil {
-			return nil, err
-		}
-	}
-	snapshot, err := t.current(ctx)
+	snapshot, err := t.scanned(ctx)
 	if err != nil {
 		return nil, err
 	}
