@@ -176,7 +176,7 @@ func (a *Action) fillTable(ctx context.Context, entry, existing *catalog.Table, 
 			return err
 		}
 	}
-	if rows != nil && !inPlace {
+	if (rows != nil || target.Mode == format.Overwrite) && (!inPlace || existing.Format != deltaFormat) {
 		if err := checkNotDelta(ctx, entry.Location, entry.Format); err != nil {
 			return err
 		}

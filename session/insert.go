@@ -69,6 +69,9 @@ func (a *Action) insertRows(ctx context.Context, entry *catalog.Table, rows *pla
 			return err
 		}
 	}
+	if err := checkNotDelta(ctx, entry.Location, entry.Format); err != nil {
+		return err
+	}
 	return a.write(ctx, entry.Format, rows, target)
 }
 

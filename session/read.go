@@ -68,10 +68,9 @@ func (a *Action) resolvePaths(written []string, options table.Options) ([]store.
 func (a *Action) formatAt(ctx context.Context, given string, paths ...store.Path) (string, error) {
 	if given == "" {
 		for _, path := range paths {
-			root := abovePartitions(path)
-			if isDelta, err := delta.IsTable(ctx, root); isDelta && root.Name != path.Name {
+			if root, err := enclosingDelta(ctx, path); !root.IsZero() && root.Name != path.Name {
 				return "", fault.Analysis.New("DELTA_INVALID_FORMAT", "%s is part of the Delta table %s, and may hold rows that were deleted. Read the table, and filter it.", path, root)
-			} else if isDelta || err != nil {
+			} else if !root.IsZero() || err != nil {
 				return deltaFormat, err
 			}
 		}
@@ -87,12 +86,16 @@ func (a *Action) formatAt(ctx context.Context, given string, paths ...store.Path
 	return name, nil
 }
 
-// abovePartitions returns the folder that a path's trailing partitions and patterns lie in.
-func abovePartitions(path store.Path) store.Path {
-	for strings.ContainsAny(path.Base(), "=*?[{") {
-		path = path.Parent()
+// enclosingDelta returns the Delta table that a path is, or that its trailing
+// partitions and patterns lie in. It is zero if there is none.
+func enclosingDelta(ctx context.Context, path store.Path) (store.Path, error) {
+	for ; ; path = path.Parent() {
+		if isDelta, err := delta.IsTable(ctx, path); isDelta {
+			return path, nil
+		} else if err != nil || !strings.ContainsAny(path.Base(), "=*?[{") {
+			return store.Path{}, err
+		}
 	}
-	return path
 }
 
 func (e *Engine) formatNames() []string {

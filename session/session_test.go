@@ -112,8 +112,46 @@ func TestDeltaFoldersAreOnlyEverDelta(t *testing.T) {
 		u.expect(err, "DELTA_INVALID_FORMAT")
 	}
 	u.play(`
+		create table plain (a int) using parquet location '/d'
+		insert into plain select 3, 'x' => ! DELTA_INVALID_FORMAT
+		insert overwrite plain select 3, 'x' => ! DELTA_INVALID_FORMAT
+		create or replace table plain using parquet location '/d' as select 3 a => ! DELTA_INVALID_FORMAT
 		create table t location '/d'
 		select * from t => 2 x`)
+}
+
+func TestADeltaFolderMayBeNamedLikeAPartitionOrAPattern(t *testing.T) {
+	for _, path := range []string{"/runs/day=1", "/t[1]"} {
+		u := newUser(t)
+		to := session.Destination{Format: "delta", Path: path, Mode: format.Overwrite}
+		u.expect(u.save("select 1 a", to), "")
+		u.expect(u.save("select 2 a", to), "")
+		to.Format = "parquet"
+		u.expect(u.save("select 3 a", to), "DELTA_INVALID_FORMAT")
+		u.play("create table t location '" + path + "'\nselect * from t => 2")
+	}
+}
+
+func TestAQuerySeesOneVersionOfATable(t *testing.T) {
+	u := newUser(t)
+	u.play("create table t using delta as select 1 a")
+	inserted := make(chan error)
+	go func() {
+		var err error
+		for i := 0; i < 60 && err == nil; i++ {
+			_, err = u.Begin().SQL(t.Context(), "insert into t values (1)", sql.Params{}, nil)
+		}
+		inserted <- err
+	}()
+	for {
+		select {
+		case err := <-inserted:
+			u.expect(err, "")
+			return
+		default:
+			u.play(`select sum(a) - (select sum(a) from t) + (select sum(a) from (select a from t union all select -a from t)) from t => 0`)
+		}
+	}
 }
 
 func TestOverwritingATableInAnotherFormat(t *testing.T) {

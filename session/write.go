@@ -68,7 +68,7 @@ func checkNotDelta(ctx context.Context, folder store.Path, formatName string) er
 	if formatName == deltaFormat {
 		return nil
 	}
-	if isDelta, err := delta.IsTable(ctx, abovePartitions(folder)); !isDelta {
+	if root, err := enclosingDelta(ctx, folder); root.IsZero() {
 		return err
 	}
 	return fault.Analysis.New("DELTA_INVALID_FORMAT", "%s belongs to a Delta table, so it cannot be written as %s. Use format(\"delta\"), or another path.", folder, formatName)
