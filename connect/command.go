@@ -128,7 +128,9 @@ func (t *translator) writeTo(w *pb.WriteOperationV2) error {
 		options["partitionoverwritemode"] = "dynamic"
 	case pb.WriteOperationV2_MODE_OVERWRITE:
 		if !w.OverwriteCondition.GetLiteral().GetBoolean() {
-			return fault.NotSupported("writeTo().overwrite() with a condition other than lit(True)")
+			if insert.ReplaceWhere = t.expr(w.OverwriteCondition); t.err != nil {
+				return t.err
+			}
 		}
 		options["partitionoverwritemode"] = "static"
 	default:

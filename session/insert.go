@@ -72,7 +72,13 @@ func (a *Action) insertRows(ctx context.Context, entry *catalog.Table, rows *pla
 	if err := checkNotDelta(ctx, entry.Location, entry.Format); err != nil {
 		return err
 	}
-	return a.write(ctx, entry.Format, rows, target)
+	switch {
+	case s.ReplaceWhere == nil:
+		return a.write(ctx, entry.Format, rows, target)
+	case entry.Format != deltaFormat || len(fixed) > 0:
+		return fault.Analysis.New("UNSUPPORTED_FEATURE.TABLE_OPERATION", "An overwrite by a condition needs a Delta table, and no PARTITION clause. %s is %s.", quotedName(entry), entry.Format)
+	}
+	return a.replaceWhere(ctx, rows, target, s.ReplaceWhere)
 }
 
 // insertOptions returns the options of a write to a table. As in Spark, the table
@@ -182,7 +188,10 @@ func (a *Action) assign(entry *catalog.Table, wanted types.Schema, rows *plan.Qu
 	if err != nil {
 		return nil, err
 	}
-	wanted = slices.Clip(wanted)
+	// Delta fills in a column that has no value: with NULL, or as it is generated.
+	wanted = slices.DeleteFunc(slices.Clone(wanted), func(f types.Field) bool {
+		return entry.Format == deltaFormat && destinations.Index(f.Name) < 0 && fixed[f.Name] == nil
+	})
 	for _, f := range destinations {
 		if wanted.Index(f.Name) < 0 {
 			wanted = append(wanted, f)

@@ -58,6 +58,8 @@ func (a *Action) report(ctx context.Context, statement syntax.Statement) (*table
 		return a.describe(ctx, s)
 	case *syntax.Explain:
 		return a.explain(ctx, s)
+	case *syntax.Delete, *syntax.Update, *syntax.Merge:
+		return a.changeRows(ctx, s)
 	}
 	return nil, nil
 }

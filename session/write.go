@@ -84,7 +84,7 @@ func (a *Action) write(ctx context.Context, formatName string, rows *plan.Query,
 	target.Settings = a.Settings
 	defer a.engine.cache.invalidate(target.Folder)
 	if formatName == deltaFormat {
-		return delta.Save(ctx, target, run)
+		return a.saveDelta(ctx, rows, target, run)
 	}
 	files, err := a.engine.fileFormat(formatName)
 	if err != nil {

@@ -35,6 +35,9 @@ func NewDeltaSource(ctx context.Context, folder store.Path, options table.Option
 	if err := s.readOptions(); err != nil {
 		return nil, err
 	}
+	if delta.AsksForChanges(options) {
+		return nil, fault.NotSupported("the Delta option readChangeFeed in a stream")
+	}
 	opened, err := delta.Open(ctx, folder, options, settings)
 	if err != nil {
 		return nil, err

@@ -37,7 +37,7 @@ type Edit struct {
 
 // Tally counts the files of a commit.
 type Tally struct {
-	AddedFiles, AddedBytes, AddedRows, RemovedFiles, RemovedBytes, ChangeFiles int64
+	AddedFiles, AddedBytes, AddedRows, RemovedFiles, RemovedBytes, RemovedVectors, ChangeFiles int64
 }
 
 // Edit begins to change the newest version of a table. The columns of
@@ -223,6 +223,16 @@ func (e *Edit) Evolve(ctx context.Context, schema types.Schema) error {
 // Add returns a sink for rows of the table, which must also pass these checks.
 func (e *Edit) Add(ctx context.Context, schema types.Schema, checks ...Check) (table.Sink, error) {
 	return e.write.rowSink(ctx, schema, checks)
+}
+
+// AddedRows counts the rows in the data files that are finished.
+func (e *Edit) AddedRows() (rows int64) {
+	for _, sink := range e.write.sinks {
+		for _, file := range sink.Files() {
+			rows += file.Rows
+		}
+	}
+	return rows
 }
 
 // KeepsChanges reports whether the table has a change data feed. An edit that

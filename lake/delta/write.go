@@ -257,6 +257,9 @@ func (w *write) actions(written []format.Written) ([]action, error) {
 	tally := Tally{AddedFiles: int64(len(added)), AddedBytes: bytes, AddedRows: w.rows, RemovedFiles: int64(len(removed))}
 	for _, file := range removed {
 		actions, tally.RemovedBytes = append(actions, action{Remove: file.removal(now)}), tally.RemovedBytes+file.Size
+		if file.DeletionVector != nil {
+			tally.RemovedVectors++
+		}
 	}
 	metrics := map[string]int64{"numFiles": tally.AddedFiles, "numOutputRows": w.rows, "numOutputBytes": bytes}
 	if w.overwrite {

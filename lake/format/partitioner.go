@@ -37,7 +37,7 @@ type partitioner struct {
 	// is full copies long runs, where a batch has but a few rows for each.
 	waiting *vector.Batch
 	held    []int32
-	spill   spillFile
+	spill   Spill
 }
 
 type partition struct {
@@ -45,7 +45,7 @@ type partition struct {
 	direct bool
 	// rows are its rows in the batch at hand if it is direct, and otherwise in waiting.
 	rows    []int32
-	spilled []extent
+	spilled []Extent
 }
 
 func newPartitioner(ctx context.Context, sink *Sink, number int) *partitioner {
@@ -126,7 +126,7 @@ func (p *partitioner) spillWaiting() error {
 		if len(target.rows) == 0 {
 			continue
 		}
-		at, err := p.spill.write(p.take(p.waiting, target.rows))
+		at, err := p.spill.Write(p.take(p.waiting, target.rows))
 		if err != nil {
 			return err
 		}
@@ -148,7 +148,7 @@ func (p *partitioner) Close() error {
 
 func (p *partitioner) finish(target *partition) error {
 	for _, at := range target.spilled {
-		batch, err := p.spill.read(at, p.sink.target.Schema.Select(p.sink.stored))
+		batch, err := p.spill.Read(at, p.sink.target.Schema.Select(p.sink.stored))
 		if err == nil {
 			err = p.release(target, batch)
 		}
@@ -171,5 +171,5 @@ func (p *partitioner) Abort() {
 	for _, target := range p.all {
 		target.Abort()
 	}
-	p.spill.remove()
+	p.spill.Remove()
 }

@@ -10,15 +10,15 @@ import (
 	"tarn/dataframe/vector"
 )
 
-// spillFile keeps batches in the temp folder for the length of one write. The
+// Spill keeps batches in the temp folder for the length of one write. The
 // zero value is ready, and makes its file at the first batch.
-type spillFile struct {
+type Spill struct {
 	file *os.File
 	size int64
 }
 
-// extent is where one batch lies in the file.
-type extent struct {
+// Extent is where one batch lies in the file.
+type Extent struct {
 	start, end int64
 }
 
@@ -47,10 +47,10 @@ func (s spilledVector) restore(t *types.Type) *vector.Vector {
 	return out
 }
 
-// write takes a batch of flat vectors.
-func (s *spillFile) write(batch *vector.Batch) (at extent, err error) {
+// Write takes a batch of flat vectors.
+func (s *Spill) Write(batch *vector.Batch) (at Extent, err error) {
 	if s.file == nil {
-		s.file, err = os.CreateTemp("", "tarn-partitions-")
+		s.file, err = os.CreateTemp("", "tarn-rows-")
 	}
 	if err == nil {
 		err = gob.NewEncoder(s.file).Encode(toSpilled(&vector.Vector{Len: batch.Len, Children: batch.Columns}))
@@ -59,13 +59,14 @@ func (s *spillFile) write(batch *vector.Batch) (at extent, err error) {
 		s.size, err = s.file.Seek(0, io.SeekCurrent)
 	}
 	if err != nil {
-		return at, fmt.Errorf("set rows aside in %s while writing many partitions: %w", os.TempDir(), err)
+		return at, fmt.Errorf("set rows aside in %s during a large write: %w", os.TempDir(), err)
 	}
 	at.end = s.size
 	return at, nil
 }
 
-func (s *spillFile) read(at extent, schema types.Schema) (*vector.Batch, error) {
+// Read returns a batch that was written. It is safe for concurrent use once the writing is over.
+func (s *Spill) Read(at Extent, schema types.Schema) (*vector.Batch, error) {
 	var spilled spilledVector
 	if err := gob.NewDecoder(io.NewSectionReader(s.file, at.start, at.end-at.start)).Decode(&spilled); err != nil {
 		return nil, err
@@ -73,7 +74,8 @@ func (s *spillFile) read(at extent, schema types.Schema) (*vector.Batch, error) 
 	return &vector.Batch{Columns: spilled.restore(types.Struct(schema...)).Children, Len: spilled.Len}, nil
 }
 
-func (s *spillFile) remove() {
+// Remove deletes the file.
+func (s *Spill) Remove() {
 	if s.file != nil {
 		_ = s.file.Close()
 		_ = os.Remove(s.file.Name())
