@@ -78,8 +78,9 @@ type description struct {
 	Stripes int   `json:"stripes"`
 	Rows    int64 `json:"rows"`
 	// Schema is an Arrow stream with no rows.
-	Schema  []byte `json:"schema"`
-	columns types.Schema
+	Schema     []byte     `json:"schema"`
+	Attributes attributes `json:"attributes"`
+	columns    types.Schema
 }
 
 func (r *reader) describe(ctx context.Context, file format.File) (d description, err error) {
@@ -90,12 +91,10 @@ func (r *reader) describe(ctx context.Context, file format.File) (d description,
 	if err := r.runOn(ctx, file, job{Action: "describe"}, func(result []byte) error { return json.Unmarshal(result, &d) }); err != nil {
 		return d, err
 	}
-	stream, err := ipc.NewReader(bytes.NewReader(d.Schema))
-	if err != nil {
-		return d, err
+	schema, _, err := arrowio.Decode(d.Schema)
+	if err == nil {
+		d.columns = storedType(types.Struct(schema...), d.Attributes).Fields
 	}
-	defer stream.Release()
-	d.columns, err = storedFields(stream.Schema().Fields()...)
 	return d, err
 }
 

@@ -1,6 +1,8 @@
 package orc
 
 import (
+	"slices"
+
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"tarn/dataframe/arrowio"
@@ -23,46 +25,37 @@ func integerFor(t *types.Type) arrow.DataType {
 	return nil
 }
 
-// storedType returns the Spark type of a column that pyarrow has read.
-func storedType(field arrow.Field) (*types.Type, error) {
-	if text, found := field.Metadata.GetValue(typeAttribute); found {
-		if t, err := sql.ParseType(text); err == nil && integerFor(t) != nil && arrow.TypeEqual(integerFor(t), field.Type) {
-			return t, nil
-		}
-	}
-	switch t := field.Type.(type) {
-	case *arrow.TimestampType:
-		return types.Timestamp, nil
-	case *arrow.StructType:
-		fields, err := storedFields(t.Fields()...)
-		return types.Struct(fields...), err
-	case *arrow.MapType:
-		entry, err := storedFields(t.KeyField(), t.ItemField())
-		if err != nil {
-			return nil, err
-		}
-		return types.Map(entry[0].Type, entry[1].Type, true), nil
-	case *arrow.ListType:
-		element, err := storedType(t.ElemField())
-		return types.Array(element, true), err
-	}
-	schema, err := arrowio.FromSchema(arrow.NewSchema([]arrow.Field{field}, nil))
-	if err != nil {
-		return nil, err
-	}
-	return schema[0].Type, nil
+// attributes has the typeAttribute of a column and of its parts. They come
+// beside the Arrow schema, since Arrow's Go reader drops a map's metadata.
+type attributes struct {
+	Type  string       `json:"type"`
+	Parts []attributes `json:"parts"`
 }
 
-func storedFields(fields ...arrow.Field) (types.Schema, error) {
-	schema := make(types.Schema, len(fields))
-	for i, field := range fields {
-		t, err := storedType(field)
-		if err != nil {
-			return nil, err
-		}
-		schema[i] = types.Field{Name: field.Name, Type: t, Nullable: true}
+// storedType returns the Spark type of a column that Arrow would give type t.
+func storedType(t *types.Type, a attributes) *types.Type {
+	if named, err := sql.ParseType(a.Type); err == nil && t.IsIntegral() && arrow.TypeEqual(integerFor(named), arrowField("", t).Type) {
+		return named
 	}
-	return schema, nil
+	parts := slices.Clone(t.Children())
+	for i := range parts {
+		parts[i] = storedType(parts[i], a.Parts[i])
+	}
+	switch t.Kind {
+	case types.KindTimestampNTZ:
+		return types.Timestamp
+	case types.KindArray:
+		return types.Array(parts[0], true)
+	case types.KindMap:
+		return types.Map(parts[0], parts[1], true)
+	case types.KindStruct:
+		fields := make(types.Schema, len(parts))
+		for i, f := range t.Fields {
+			fields[i] = types.Field{Name: f.Name, Type: parts[i], Nullable: true}
+		}
+		return types.Struct(fields...)
+	}
+	return t
 }
 
 // arrowField returns the field that makes pyarrow write a column as Spark does.

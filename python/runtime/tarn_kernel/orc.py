@@ -56,6 +56,15 @@ def _stream(table: pa.Table) -> bytes:
     return bytes(sink.getvalue())
 
 
+def _attributes(field: pa.Field) -> dict[str, Any]:
+    kind = field.type
+    parts = kind.field(0).type if pa.types.is_map(kind) else kind
+    return {
+        "type": (field.metadata or {}).get(b"spark.sql.catalyst.type", b"").decode(errors="replace"),
+        "parts": [_attributes(parts.field(i)) for i in range(parts.num_fields)],
+    }
+
+
 def _do(job: dict[str, Any], link: _Link) -> None:
     # Loading the library takes time that a worker for UDFs need not spend.
     from pyarrow import orc
@@ -71,8 +80,13 @@ def _do(job: dict[str, Any], link: _Link) -> None:
         return
     file = orc.ORCFile(pa.PythonFile(link, "r"))
     if job["action"] == "describe":
-        schema = base64.b64encode(file.schema.serialize()).decode()
-        link.write(json.dumps({"stripes": file.nstripes, "rows": file.nrows, "schema": schema}).encode())
+        description = {
+            "stripes": file.nstripes,
+            "rows": file.nrows,
+            "schema": base64.b64encode(file.schema.serialize()).decode(),
+            "attributes": _attributes(pa.field("", pa.struct(file.schema))),
+        }
+        link.write(json.dumps(description).encode())
         return
     names = job["columns"]
     # To pyarrow a dot starts a struct's field, so such names are picked from the whole stripe.

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyspark
 
-from tarn_kernel import functions
+from tarn_kernel import functions, orc
 
 # How many queries' functions stay unpickled.
 _KEPT = 16
@@ -39,8 +39,11 @@ class Worker:
         while header := self._read():
             task = functions.Task(**json.loads(header))
             try:
-                for values in self._runner(task)(self._inputs()):
-                    self._write(b"O", self._serialize(values))
+                if task.eval_type == orc.TASK:
+                    orc.run(self._read, self._write)
+                else:
+                    for values in self._runner(task)(self._inputs()):
+                        self._write(b"O", self._serialize(values))
             except BaseException as error:  # Even sys.exit() in a function fails only its query.
                 self._loaded.pop(task.id, None)
                 self._write(b"F", _describe(error).encode(errors="backslashreplace"))
