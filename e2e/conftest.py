@@ -37,6 +37,8 @@ def installed(tmp_path_factory: pytest.TempPathFactory) -> None:
     # Without this, a kernel installed in the test environment itself would come first.
     os.environ["JUPYTER_PATH"] = os.environ["JUPYTER_DATA_DIR"]
     os.environ["TARN_PYTHON"] = sys.executable
+    # A path that a test forgets to mount must not lead to the real service.
+    os.environ["TARN_OFFLINE"] = "1"
     for name in ("TARN_LAKE", "SPARK_REMOTE"):
         os.environ.pop(name, None)
     os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"

@@ -24,7 +24,7 @@ type fileRequest struct {
 type fileOperation func(ctx context.Context, path store.Path, request fileRequest) (any, error)
 
 // fileServices serves notebookutils.fs, so that Python needs no path rules of its own.
-func fileServices(paths *store.Resolver) map[string]python.Service {
+func (n *Notebook) fileServices(paths *store.Resolver) map[string]python.Service {
 	services := map[string]python.Service{}
 	for name, operation := range map[string]fileOperation{
 		"ls": listFiles, "rm": removeFiles, "put": putFile, "head": fileHead,
@@ -32,7 +32,11 @@ func fileServices(paths *store.Resolver) map[string]python.Service {
 		"mkdirs": func(ctx context.Context, path store.Path, _ fileRequest) (any, error) { return true, path.MakeDir(ctx) },
 	} {
 		services["fs."+name] = service(func(ctx context.Context, request fileRequest) (any, error) {
-			path, err := paths.Resolve(request.Path)
+			settings, err := n.spark.Settings(ctx)
+			if err != nil {
+				return nil, err
+			}
+			path, err := paths.With(settings.Conf).Resolve(request.Path)
 			if err != nil {
 				return nil, err
 			}

@@ -30,8 +30,8 @@ type Notebook struct {
 
 // Open starts a notebook's session on the engine at address, which reports to
 // outlet. Python starts in the background, and SQL does not wait for it.
-func Open(w *workspace.Workspace, address string, outlet *Outlet) (*Notebook, error) {
-	paths, err := store.NewResolver(w)
+func Open(w *workspace.Workspace, address string, outlet *Outlet, storage ...store.Service) (*Notebook, error) {
+	paths, err := store.NewResolver(w, storage...)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func Open(w *workspace.Workspace, address string, outlet *Outlet) (*Notebook, er
 		return nil, err
 	}
 	services := n.tableServices()
-	maps.Copy(services, fileServices(paths))
+	maps.Copy(services, n.fileServices(paths))
 	n.python = python.Start(python.Options{Folder: w.Dir, Spark: address, DisplayRows: display.MaxRows, Services: services})
 	return n, nil
 }

@@ -18,7 +18,7 @@ type Action struct {
 	Settings *types.Settings
 
 	session *Session
-	engine  *Engine
+	engine  access
 	// arguments are DataFrames that one statement can name as tables.
 	arguments map[string]syntax.Query
 	// inside lists the views whose text is being analyzed, outermost first.

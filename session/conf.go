@@ -3,7 +3,6 @@ package session
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"tarn/dataframe/calendar"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/types"
+	"tarn/workspace"
 )
 
 // SparkVersion is the release of Spark whose answers Tarn gives.
@@ -168,11 +168,9 @@ func checkModifiable(key string) error {
 	return nil
 }
 
-var secretWord = regexp.MustCompile(`(?i)secret|password|token|access[._]?key|account\.key|\.sas\.|sig=|connection[._]?string`)
-
 // redacted returns what a listing may show of a setting, an option or a property.
 func redacted(key, value string) string {
-	if secretWord.MatchString(key) || secretWord.MatchString(value) {
+	if workspace.LooksSecret(key) || workspace.LooksSecret(value) {
 		return "*********(redacted)"
 	}
 	return value

@@ -26,6 +26,8 @@ type Config struct {
 	Formats []format.Format
 	// Python, if set, runs Python UDFs.
 	Python udf.Workers
+	// Services are the kinds of storage besides this machine's disk.
+	Services []store.Service
 	// Notice, if set, shows the user one line. It is called while the request that caused it runs.
 	Notice func(line string)
 	// OpenConsole, if set, is called as a query with a console sink starts. The
@@ -37,8 +39,7 @@ type Config struct {
 // application do: the lake, the cores, the cache and the global views.
 type Engine struct {
 	config   Config
-	paths    *store.Resolver
-	catalog  *catalog.Catalog
+	resolver *store.Resolver
 	exec     exec.Engine
 	cache    cache
 	global   views
@@ -48,7 +49,7 @@ type Engine struct {
 
 // NewEngine returns an engine on a workspace's lake. It writes nothing.
 func NewEngine(config Config) (*Engine, error) {
-	paths, err := store.NewResolver(config.Workspace)
+	paths, err := store.NewResolver(config.Workspace, config.Services...)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +57,15 @@ func NewEngine(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{config: config, paths: paths, catalog: catalog.New(paths), defaults: defaults}, nil
+	return &Engine{config: config, resolver: paths, defaults: defaults}, nil
+}
+
+// access is the engine as one action sees it: the lake is reached with the
+// credentials that are in the action's settings.
+type access struct {
+	*Engine
+	paths   *store.Resolver
+	catalog *catalog.Catalog
 }
 
 // Close stops the streaming queries, and frees what the engine holds.
@@ -95,7 +104,8 @@ func (s *Session) Begin() *Action {
 	defer s.mu.Unlock()
 	settings := s.conf.settings
 	settings.Now, settings.Database, settings.Notify = time.Now(), s.database, s.engine.config.Notice
-	return &Action{Settings: &settings, session: s, engine: s.engine}
+	paths := s.engine.resolver.With(s.conf.explicit)
+	return &Action{Settings: &settings, session: s, engine: access{s.engine, paths, catalog.New(paths)}}
 }
 
 // ExplicitConf returns the settings that the workspace or the user gave a value.

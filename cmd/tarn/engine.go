@@ -11,8 +11,14 @@ import (
 	"tarn/lake/format/binaryfile"
 	"tarn/lake/format/csv"
 	"tarn/lake/format/json"
+	"tarn/lake/format/orc"
 	"tarn/lake/format/parquet"
 	"tarn/lake/format/text"
+	"tarn/lake/store"
+	"tarn/lake/store/azure"
+	"tarn/lake/store/object"
+	"tarn/lake/store/s3"
+	"tarn/lake/store/web"
 	"tarn/magics"
 	"tarn/python"
 	"tarn/session"
@@ -24,6 +30,7 @@ type engine struct {
 	*session.Engine
 	server  *connect.Server
 	workers *python.Workers
+	storage []store.Service
 }
 
 // reporter takes what the engine says on its own.
@@ -33,10 +40,19 @@ type reporter interface {
 }
 
 func startEngine(w *workspace.Workspace, port int, to reporter) (*engine, error) {
+	cache, err := object.UserCache()
+	if err != nil {
+		return nil, err
+	}
+	client := object.NewClient()
+	storage := []store.Service{
+		&azure.Service{Client: client, Cache: cache}, &s3.Service{Client: client, Cache: cache}, &web.Service{Client: client, Cache: cache},
+	}
 	workers := python.NewWorkers(w.Dir)
 	core, err := session.NewEngine(session.Config{
 		Workspace:   w,
-		Formats:     []format.Format{binaryfile.Format{}, csv.Format{}, json.Format{}, parquet.Format{}, text.Format{}},
+		Formats:     []format.Format{binaryfile.Format{}, csv.Format{}, json.Format{}, orc.Format{Python: workers}, parquet.Format{}, text.Format{}},
+		Services:    storage,
 		Python:      workers,
 		Notice:      to.Notice,
 		OpenConsole: to.OpenConsole,
@@ -49,7 +65,7 @@ func startEngine(w *workspace.Workspace, port int, to reporter) (*engine, error)
 		core.Close()
 		return nil, err
 	}
-	return &engine{Engine: core, server: server, workers: workers}, nil
+	return &engine{Engine: core, server: server, workers: workers, storage: storage}, nil
 }
 
 // startTerminalEngine starts the engine for the current folder's workspace.
@@ -93,7 +109,7 @@ func openNotebook(w *workspace.Workspace) (*notebook, error) {
 	if err != nil {
 		return nil, err
 	}
-	interpreter, err := magics.Open(w, e.server.URL(), outlet)
+	interpreter, err := magics.Open(w, e.server.URL(), outlet, e.storage...)
 	if err != nil {
 		e.stop()
 		return nil, err

@@ -124,6 +124,9 @@ func (c *Catalog) CreateDatabase(ctx context.Context, database Database, ifNotEx
 	if database.Location.IsZero() {
 		database.Location = c.defaultLocation(name)
 	}
+	if err := checkNoSecrets(database.Location, database.Properties, database.Comment); err != nil {
+		return err
+	}
 	err := fs.ErrExist
 	if name != DefaultDatabase {
 		entry := databaseEntry{stored{formatVersion, database.Location.Portable()}, database}

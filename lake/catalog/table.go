@@ -110,6 +110,9 @@ func (c *Catalog) saveTable(ctx context.Context, t *Table, put func(context.Cont
 	if _, err := c.ManagedLocation(ctx, t.Database, t.Name); err != nil {
 		return err
 	}
+	if err := t.CheckNoSecrets(); err != nil {
+		return err
+	}
 	entry := tableEntry{stored{formatVersion, t.Location.Portable()}, *t}
 	if entry.Created.IsZero() {
 		entry.Created = time.Now().UTC().Truncate(time.Second)

@@ -16,6 +16,7 @@ import (
 	"tarn/dataframe/fault"
 	"tarn/dataframe/vector"
 	"tarn/lake/format"
+	"tarn/lake/store"
 )
 
 // commit publishes the write as the next free version, passing over commits
@@ -81,7 +82,7 @@ func (w *write) publish(ctx context.Context, actions []action, version int64) er
 		// The put may have landed all the same. Reporting a failure then would invite a second copy of the rows.
 		found, readErr := file.Read(context.WithoutCancel(ctx))
 		if !bytes.Equal(found, data) {
-			w.maybePublished = readErr != nil && !errors.Is(readErr, fs.ErrNotExist)
+			w.maybePublished = errors.Is(err, store.ErrInDoubt) || readErr != nil && !errors.Is(readErr, fs.ErrNotExist)
 			return fmt.Errorf("commit version %d of the Delta table at %s: %w", version, w.log.folder, err)
 		}
 	}

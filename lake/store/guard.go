@@ -16,12 +16,18 @@ import (
 // temp folder, and any folder above one. DeleteAll and Rename call it themselves.
 func (p Path) CheckRemovable() error {
 	if p.Name == "/" {
-		return guarded("Tarn will not delete or overwrite %s, which is the root of its disk.", p)
+		return guarded("Tarn will not delete or overwrite %s, which is the root of its disk or container.", p)
 	}
 	if p.origin == nil {
 		return nil
 	}
 	r := p.origin.resolver
+	if !p.isLocal() {
+		if _, takesLake := r.Lake().Within(p); takesLake {
+			return guarded("Tarn will not delete or overwrite %s, because that would take the lake (%s). Name a folder inside it.", p, r.Lake())
+		}
+		return nil
+	}
 	roots := [][2]string{
 		{"the lake", r.lake}, {"the workspace", fromOS(r.workspace.Root)},
 		{"the notebook's folder", fromOS(r.workspace.Dir)}, {"the home folder", r.home},
@@ -53,7 +59,7 @@ func (p Path) CheckOverwrite(ctx context.Context) error {
 	if err := p.CheckRemovable(); err != nil || p.origin == nil {
 		return err
 	}
-	if _, inLake := cutFolder(followLinks(p.Name), followLinks(p.origin.resolver.lake)); inLake {
+	if _, inLake := p.followed().Within(p.origin.resolver.Lake().followed()); inLake {
 		return nil
 	}
 	check := func(at Path, entry Entry) error {
@@ -63,7 +69,7 @@ func (p Path) CheckOverwrite(ctx context.Context) error {
 		case entry.IsDir || isDataFile(entry.Name):
 			return nil
 		}
-		return guarded("Tarn will not overwrite %s: it is outside the lake, and %s is not a data file. Write to a folder of its own, or remove that file first.", p, toOS(at.Name))
+		return guarded("Tarn will not overwrite %s: it is outside the lake, and %s is not a data file. Write to a folder of its own, or remove that file first.", p, strings.TrimPrefix(at.String(), "file:"))
 	}
 	entry, err := p.Stat(ctx)
 	switch {
@@ -76,6 +82,13 @@ func (p Path) CheckOverwrite(ctx context.Context) error {
 	default:
 		return check(p, entry)
 	}
+}
+
+func (p Path) followed() Path {
+	if p.isLocal() {
+		p.Name = followLinks(p.Name)
+	}
+	return p
 }
 
 func isDataFile(name string) bool {

@@ -35,8 +35,12 @@ func Local(name string) Path {
 
 // OSPath returns p as the operating system spells it, if p is on this machine.
 func (p Path) OSPath() (name string, ok bool) {
-	_, ok = p.Store.(*local)
-	return toOS(p.Name), ok
+	return toOS(p.Name), p.isLocal()
+}
+
+func (p Path) isLocal() bool {
+	_, is := p.Store.(*local)
+	return is
 }
 
 // fromOS and toOS turn C:\a into /C:/a and back.

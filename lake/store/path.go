@@ -52,7 +52,7 @@ func (p Path) Base() string { return path.Base(p.Name) }
 
 // Within returns p's name relative to dir, if p is dir or is below it.
 func (p Path) Within(dir Path) (relative string, ok bool) {
-	if p.IsZero() || dir.IsZero() || p.Store.URI("/") != dir.Store.URI("/") {
+	if p.IsZero() || dir.IsZero() || !sameStore(p, dir) {
 		return "", false
 	}
 	return cutFolder(p.Name, dir.Name)
@@ -60,7 +60,7 @@ func (p Path) Within(dir Path) (relative string, ok bool) {
 
 // SameAs reports whether two paths reach one place, however they are spelled.
 func (p Path) SameAs(other Path) bool {
-	return p.Store.URI("/") == other.Store.URI("/") && (p.Name == other.Name || p.Store.Same(p.Name, other.Name))
+	return sameStore(p, other) && (p.Name == other.Name || p.Store.Same(p.Name, other.Name))
 }
 
 func (p Path) Stat(ctx context.Context) (Entry, error)    { return p.Store.Stat(ctx, p.Name) }

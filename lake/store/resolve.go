@@ -19,9 +19,14 @@ const fabricLake = "/lakehouse/default"
 type Resolver struct {
 	workspace *workspace.Workspace
 	disk      *local
-	lake      string
-	home      string
-	temps     []string
+	// lake is empty if a service holds the lake.
+	lake  string
+	home  string
+	temps []string
+
+	services []Service
+	// conf holds the layers of settings that the services read.
+	conf []map[string]string
 	// mounts has the longest prefix first.
 	mounts []mount
 }
@@ -39,9 +44,10 @@ type origin struct {
 	mount mount
 }
 
-// NewResolver returns the resolver of a workspace. It creates nothing.
-func NewResolver(w *workspace.Workspace) (*Resolver, error) {
-	r := &Resolver{workspace: w, disk: &local{}, temps: []string{fromOS(filepath.Clean(os.TempDir())), "/tmp"}}
+// NewResolver returns the resolver of a workspace. It creates nothing, and
+// sends no request. Without services, only mounts stand for URLs.
+func NewResolver(w *workspace.Workspace, services ...Service) (*Resolver, error) {
+	r := &Resolver{workspace: w, services: services, disk: &local{}, temps: []string{fromOS(filepath.Clean(os.TempDir())), "/tmp"}}
 	if home, err := os.UserHomeDir(); err == nil {
 		r.home = fromOS(filepath.Clean(home))
 	}
@@ -65,14 +71,34 @@ func NewResolver(w *workspace.Workspace) (*Resolver, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.lake = lake.Name
+		if r.lake = ""; lake.isLocal() {
+			r.lake = lake.Name
+		}
 	}
 	r.disk.lake = r.lake
 	return r, nil
 }
 
+// With returns a resolver whose services also read these Spark settings or
+// options, which must not change afterwards. They win over earlier ones.
+func (r *Resolver) With(conf map[string]string) *Resolver {
+	with := *r
+	with.conf = append(slices.Clip(r.conf), conf)
+	return &with
+}
+
 // Lake returns the root of the lake.
-func (r *Resolver) Lake() Path { return r.place("/", r.lake, mount{}) }
+func (r *Resolver) Lake() Path { return r.inLake("/", "/") }
+
+func (r *Resolver) inLake(written, name string) Path {
+	if r.lake != "" {
+		return r.place(written, path.Join(r.lake, name), mount{})
+	}
+	// NewResolver has checked the URL, and no setting makes one wrong.
+	lake, _ := r.resolveURL(r.workspace.Lake)
+	lake.origin.written = written
+	return lake.Join(name)
+}
 
 // Warehouse returns the folder of managed databases and tables.
 func (r *Resolver) Warehouse() Path { return r.Lake().Join("synapse/workspaces/local/warehouse") }
@@ -143,7 +169,7 @@ func (r *Resolver) inOwnFolder(name string) bool {
 	return slices.ContainsFunc(r.temps, func(temp string) bool {
 		rest, _ := cutFolder(name, temp)
 		top, _, _ := strings.Cut(rest, "/")
-		return top != "" && temp != "/" && exists(path.Join(temp, top)) && !exists(path.Join(r.lake, temp, top))
+		return top != "" && temp != "/" && exists(path.Join(temp, top)) && (r.lake == "" || !exists(path.Join(r.lake, temp, top)))
 	})
 }
 
@@ -178,7 +204,7 @@ func (r *Resolver) resolveInLake(written string) (Path, error) {
 	if mounted, ok := r.mounted(written, name); ok {
 		return mounted, nil
 	}
-	return r.place(written, path.Join(r.lake, name), mount{}), nil
+	return r.inLake(written, name), nil
 }
 
 func (r *Resolver) mounted(written, normal string) (Path, bool) {
@@ -188,55 +214,6 @@ func (r *Resolver) mounted(written, normal string) (Path, bool) {
 		}
 	}
 	return Path{}, false
-}
-
-func splitURL(url string) (scheme, authority, name string) {
-	scheme, rest, _ := strings.Cut(url, ":")
-	if rest, ok := strings.CutPrefix(rest, "//"); ok {
-		authority, name, _ = strings.Cut(rest, "/")
-		return scheme, authority, name
-	}
-	return scheme, "", rest
-}
-
-// normalURL gives one spelling to URLs that reach one object, if the URL stays in its container.
-func normalURL(url string) (normal string, ok bool) {
-	scheme, authority, name := splitURL(withoutSecrets(url))
-	switch scheme = strings.ToLower(scheme); scheme {
-	case "abfs", "wasb":
-		scheme += "s"
-	case "s3a", "s3n":
-		scheme = "s3"
-	}
-	return scheme + "://" + strings.ToLower(authority) + strings.TrimSuffix(path.Clean("/"+name), "/"), !climbsOut(name)
-}
-
-// withoutSecrets drops a password and a signed query. A "?" with no "=" after it is a glob.
-func withoutSecrets(url string) string {
-	if before, query, _ := strings.Cut(url, "?"); strings.Contains(query, "=") && (strings.HasPrefix(strings.ToLower(url), "http") || strings.Contains(query, "sig=")) {
-		url = before
-	}
-	scheme, authority, name := splitURL(url)
-	if at := strings.LastIndex(authority, "@"); at >= 0 && strings.Contains(authority[:at], ":") {
-		return scheme + "://" + authority[at+1:] + "/" + name
-	}
-	return url
-}
-
-func (r *Resolver) resolveURL(url string) (Path, error) {
-	url = withoutSecrets(url)
-	normal, ok := normalURL(url)
-	if !ok {
-		return Path{}, badPath("The path %q leads out of its container.", url)
-	}
-	if mounted, ok := r.mounted(url, normal); ok {
-		return mounted, nil
-	}
-	scheme, authority, _ := splitURL(url)
-	container, _, _ := strings.Cut(authority, "@")
-	return Path{}, fault.Analysis.New("PATH_NOT_FOUND",
-		"No mount covers %s, and Tarn does not connect to %s services. Copy the files to a folder and add it to %s:\n\n%s",
-		url, scheme, r.workspace.File(), mountLines(scheme+"://"+authority, path.Join("data", container)))
 }
 
 func mountLines(prefix, folder string) string {
@@ -259,7 +236,7 @@ func (p Path) Portable() string {
 			return path.Join(fabricLake, via.prefix, rest)
 		}
 	}
-	if rest, ok := cutFolder(p.Name, p.origin.resolver.lake); ok {
+	if rest, ok := p.Within(p.origin.resolver.Lake()); ok {
 		// A mount may hide this part of the lake.
 		if _, hidden := p.origin.resolver.mounted("", "/"+rest); !hidden {
 			return path.Join(fabricLake, rest)
@@ -270,11 +247,14 @@ func (p Path) Portable() string {
 
 // Resolve reads a path that was found in a file under p, by the rules that made p.
 func (p Path) Resolve(written string) (Path, error) {
-	if p.origin != nil {
+	// Keeping a service's store keeps the signature that p's URL may have had.
+	name, inStore := strings.CutPrefix(written, p.Store.URI("/"))
+	switch {
+	case inStore && (p.origin == nil || !p.isLocal() && !strings.HasPrefix(written, "http")):
+		p.Name = path.Clean("/" + name)
+		return p, nil
+	case p.origin != nil:
 		return p.origin.resolver.Resolve(written)
-	}
-	if name, ok := strings.CutPrefix(written, strings.TrimSuffix(p.Store.URI("/"), "/")); ok {
-		return Path{Store: p.Store, Name: path.Clean("/" + name)}, nil
 	}
 	return Path{}, badPath("The path %q is not in the same store as %s.", withoutSecrets(written), p)
 }
@@ -295,7 +275,7 @@ func (p Path) Advice() string {
 		return fmt.Sprintf(" %q led there through the mount %q in %s.", written, via.prefix, r.workspace.File())
 	}
 	name, _ := lakeName(written)
-	if _, ok := cutFolder(p.Name, path.Join(r.lake, name)); !ok || name == "/" {
+	if _, ok := p.Within(r.Lake().Join(name)); !ok || name == "/" {
 		return ""
 	}
 	advice := fmt.Sprintf(" %q is a path inside the lake, as on Synapse.", written)
