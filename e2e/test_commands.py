@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from nbclient import NotebookClient
 from pyspark.sql.connect.session import SparkSession
 
 from harness import ROOT, Kernel, notebook, serve, tarn
@@ -124,3 +125,45 @@ def test_install_under_go_run_leaves_a_kernel_that_runs(workspace: Path) -> None
         )
         assert program.is_relative_to(workspace)
         assert b"42" in subprocess.check_output([program, "sql", "SELECT 42"], cwd=workspace)
+
+
+STREAM = (
+    "spark.range(3).write.format('delta').save('/in')\n"
+    "rows = spark.readStream.format('delta').load('/in')\n"
+    "rows.writeStream.format('delta').option('checkpointLocation', '/c').start('/out')"
+)
+
+
+def test_run_lets_a_stream_take_in_its_backlog(workspace: Path) -> None:
+    more = (
+        "spark.read.load('/out').count()\nspark.range(1234).write.format('delta').mode('append').save('/in')"
+    )
+    (workspace / "n.ipynb").write_text(notebook(STREAM, more))
+    assert tarn("run", "n.ipynb", cwd=workspace).returncode == 0
+    assert "1237" in tarn("sql", "SELECT count(*) FROM delta.`/out`", cwd=workspace).stdout
+
+
+def test_a_failure_shows_under_the_cell_that_started_the_query(workspace: Path) -> None:
+    overwrite = (
+        "import time\n"
+        "spark.range(1).write.format('delta').mode('overwrite').save('/in')\n"
+        "while spark.streams.active: time.sleep(0.05)"
+    )
+    document = nbformat.reads(notebook(STREAM, "spark.read.load('/out').count();", overwrite), 4)
+    NotebookClient(document, resources={"metadata": {"path": workspace}}).execute()
+    assert ["IGNORE_CHANGES" in str(cell.outputs) for cell in document.cells] == [True, False, False]
+
+
+def test_spark_remote_is_refused_by_name(workspace: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    (workspace / "n.ipynb").write_text(notebook("1"))
+    with serve(workspace) as engine:
+        monkeypatch.setenv("SPARK_REMOTE", engine.address)
+        for command in (("run", "n.ipynb"), ("sql", "SELECT 1")):
+            done = tarn(*command, cwd=workspace)
+            assert (done.returncode, "SPARK_REMOTE" in done.stderr, "token" in done.stderr) == (
+                1,
+                True,
+                False,
+            )
+        with contextlib.closing(Kernel(workspace)) as kernel:
+            assert "SPARK_REMOTE" in kernel.fail("%%sql\nSELECT 1").reply["evalue"]

@@ -87,3 +87,14 @@ def test_refusals_name_their_cause(spark: SparkSession) -> None:
         rows.dropDuplicates().writeStream.format("noop").start()
     with pytest.raises(PySparkException, match='"parquet" as a stream'):
         rows.writeStream.start("/out")
+
+
+def test_a_first_batch_joins_with_the_whole_of_another_querys_output(spark: SparkSession) -> None:
+    append(spark, 0, 1)
+    rows = spark.readStream.format("delta").load("/in")
+    rows.writeStream.format("delta").option("checkpointLocation", "/c").start("/known")
+    known = spark.read.format("delta").load("/known")
+    assert known.count() == 1
+    append(spark, 1, 3)
+    rows.join(known, "id").writeStream.format("memory").queryName("joined").start()
+    assert spark.table("joined").count() == 3

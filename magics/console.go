@@ -2,7 +2,6 @@ package magics
 
 import (
 	"bytes"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"tarn/kernel"
+	"tarn/streaming"
 )
 
 const (
@@ -29,7 +29,7 @@ type Outlet struct {
 	consoles []*console
 }
 
-// console is the output of one streaming query, which belongs under the cell that started it.
+// console is the batches and notices of one streaming query, which belong under the cell that started it.
 //
 // While that cell runs, the output is plain text. Later text would be dropped by
 // nbconvert, which reads only messages addressed to the running cell, so the cell
@@ -53,8 +53,8 @@ func (o *Outlet) Notice(line string) {
 	}
 }
 
-// OpenConsole returns the output of a query that the running cell is starting.
-func (o *Outlet) OpenConsole(string) io.WriteCloser {
+// OpenOutput returns the output of a query that the running cell is starting.
+func (o *Outlet) OpenOutput() streaming.Output {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	c := &console{outlet: o}
@@ -83,14 +83,22 @@ func (o *Outlet) endCell() {
 }
 
 func (c *console) Write(text []byte) (int, error) {
+	c.show(kernel.Stdout, string(text))
+	return len(text), nil
+}
+
+func (c *console) Notice(line string) { c.show(kernel.Stderr, line+"\n") }
+
+func (c *console) show(stream, text string) {
 	o := c.outlet
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if c.display == "" {
+	// A frame that the query read may say something after the query has ended.
+	if c.display == "" || c.closed {
 		if o.cell != nil {
-			o.cell.Stream(kernel.Stdout, string(text))
+			o.cell.Stream(stream, text)
 		}
-		return len(text), nil
+		return
 	}
 	c.tail, c.unseen = append(c.tail, text...), true
 	if excess := len(c.tail) - consoleBytes; excess > 0 {
@@ -105,7 +113,6 @@ func (c *console) Write(text []byte) (int, error) {
 			c.update()
 		})
 	}
-	return len(text), nil
 }
 
 func (c *console) update() {
@@ -120,9 +127,8 @@ func (c *console) update() {
 	c.unseen = !c.outlet.running
 }
 
-func (c *console) Close() error {
+func (c *console) Close() {
 	c.outlet.mu.Lock()
 	defer c.outlet.mu.Unlock()
 	c.closed = true
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"tarn/kernel"
+	"tarn/streaming"
 )
 
 // script is an interpreter whose cells are Go functions, named by their code.
@@ -35,10 +36,10 @@ func TestAConsoleKeepsItsLatestOutputUnderItsOwnCell(t *testing.T) {
 			t.Fatal(err)
 		}
 		s := &script{}
-		var out io.WriteCloser
+		var out streaming.Output
 		s.cells = map[string]func(){
 			"start": func() {
-				out = s.OpenConsole("")
+				out = s.OpenOutput()
 				fmt.Fprintln(out, "first")
 			},
 			"go on": func() {

@@ -4,7 +4,6 @@
 package session
 
 import (
-	"io"
 	"maps"
 	"sync"
 	"time"
@@ -30,9 +29,8 @@ type Config struct {
 	Services []store.Service
 	// Notice, if set, shows the user one line. It is called while the request that caused it runs.
 	Notice func(line string)
-	// OpenConsole, if set, is called as a query with a console sink starts. The
-	// query writes once for each batch, and closes the writer when it ends.
-	OpenConsole func(queryName string) io.WriteCloser
+	// OpenOutput, if set, is called while the request that starts a streaming query runs.
+	OpenOutput func() streaming.Output
 }
 
 // Engine is what the sessions of one process share, as those of a Spark

@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"io"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -27,6 +26,9 @@ func (s *Session) Streams() *streaming.Manager { return &s.engine.streams }
 
 // UnseenFailures returns the failures of streaming queries that no notebook code was given.
 func (e *Engine) UnseenFailures() []error { return e.streams.UnseenFailures() }
+
+// AwaitStreams waits, as a batch read would, for the backlog of every query that writes a table.
+func (e *Engine) AwaitStreams(ctx context.Context) error { return e.streams.AwaitAll(ctx) }
 
 // ReadStream opens the source that spark.readStream was given.
 func (a *Action) ReadStream(ctx context.Context, source Source) (table.Table, error) {
@@ -80,12 +82,22 @@ type StreamDestination struct {
 }
 
 // StartStream starts a query in the background, in a clone of the session.
-func (a *Action) StartStream(ctx context.Context, query syntax.Query, to StreamDestination) (*streaming.Query, error) {
-	spec := streaming.Spec{
-		Name: to.QueryName, Owner: a.session, Planner: &streamPlanner{session: a.session.Clone(), query: query},
-		Mode: to.OutputMode, Trigger: to.Trigger, Notify: a.Settings.Notice,
+func (a *Action) StartStream(ctx context.Context, query syntax.Query, to StreamDestination) (_ *streaming.Query, err error) {
+	var output streaming.Output = noOutput{}
+	if open := a.engine.config.OpenOutput; open != nil {
+		output = open()
 	}
-	var err error
+	defer func() {
+		if err != nil {
+			output.Close()
+		}
+	}()
+	// The sink keeps these settings, and what it says from now on belongs to the query.
+	a.Settings.Notify = output.Notice
+	spec := streaming.Spec{
+		Name: to.QueryName, Owner: a.session, Planner: &streamPlanner{session: a.session.Clone(), query: query, output: output},
+		Mode: to.OutputMode, Trigger: to.Trigger, Settings: a.Settings, Output: output,
+	}
 	if spec.Checkpoint, err = a.checkpointOf(to); err != nil {
 		return nil, err
 	}
@@ -104,7 +116,7 @@ func (a *Action) StartStream(ctx context.Context, query syntax.Query, to StreamD
 	case name == "memory":
 		spec.Sink, publish, err = a.memorySink(ctx, to.QueryName)
 	case name == "console":
-		spec.Sink, err = a.consoleSink(to)
+		spec.Sink, err = a.consoleSink(to, output)
 	case name == "noop":
 		spec.Sink = streaming.Noop{}
 	default:
@@ -198,34 +210,40 @@ func (a *Action) memorySink(ctx context.Context, name string) (_ streaming.Sink,
 	return memory, func() error { return a.CreateTempView(ctx, []string{name}, &syntax.Source{Table: memory}, false, true) }, nil
 }
 
-func (a *Action) consoleSink(to StreamDestination) (streaming.Sink, error) {
+func (a *Action) consoleSink(to StreamDestination, output streaming.Output) (streaming.Sink, error) {
 	rows, err := to.Options.Int("numRows", 20)
 	if err != nil {
 		return nil, err
 	}
-	console := &streaming.Console{Layout: show.Options{Rows: int(min(max(rows, 0), math.MaxInt32-1)), Zone: a.Settings.Zone}}
+	console := &streaming.Console{Layout: show.Options{Rows: int(min(max(rows, 0), math.MaxInt32-1)), Zone: a.Settings.Zone}, Out: output}
 	if truncate, err := to.Options.Bool("truncate", true); err != nil {
 		return nil, err
 	} else if truncate {
 		console.Layout.Truncate = 20
 	}
-	if a.engine.config.OpenConsole == nil {
-		return nil, fault.NotSupported("the console sink in an engine with no console")
-	}
-	console.Open = func() io.WriteCloser { return a.engine.config.OpenConsole(to.QueryName) }
 	return console, nil
 }
+
+// noOutput is the output of a query in an engine that has nowhere to show it.
+type noOutput struct{}
+
+func (noOutput) Write([]byte) (int, error) {
+	return 0, fault.NotSupported("the console sink in an engine with no console")
+}
+func (noOutput) Notice(string) {}
+func (noOutput) Close()        {}
 
 // streamPlanner plans a stream's batches from its bound syntax tree.
 type streamPlanner struct {
 	session *Session
 	query   syntax.Query
+	output  streaming.Output
 	batch   *Action
 }
 
 func (p *streamPlanner) Analyze(ctx context.Context, batchTime time.Time) (*plan.Query, error) {
 	p.batch = p.session.Begin()
-	p.batch.Settings.Now, p.batch.Settings.Salt = batchTime, rand.Int64()|1
+	p.batch.Settings.Now, p.batch.Settings.Salt, p.batch.Settings.Notify = batchTime, rand.Int64()|1, p.output.Notice
 	return p.batch.Analyze(ctx, p.query)
 }
 

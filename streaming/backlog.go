@@ -3,6 +3,7 @@ package streaming
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"tarn/dataframe/table"
@@ -18,12 +19,49 @@ const backlogKey = "spark.tarn.streaming.backlogTimeout"
 // notebook run from top to bottom sees whole results. It says so if one is
 // still behind, and fails if one has failed and nobody has been told.
 func (m *Manager) AwaitFolder(ctx context.Context, folder store.Path, settings *types.Settings) error {
-	return m.awaitBacklog(ctx, writesTo(folder), settings)
+	return awaitBacklog(ctx, m.awaitable(ctx), writesTo(folder), settings)
 }
 
 // AwaitSink is AwaitFolder for the query that writes to a sink.
 func (m *Manager) AwaitSink(ctx context.Context, sink Sink, settings *types.Settings) error {
-	return m.awaitBacklog(ctx, func(q *Query) bool { return q.Sink == sink }, settings)
+	return awaitBacklog(ctx, m.awaitable(ctx), func(q *Query) bool { return q.Sink == sink }, settings)
+}
+
+// AwaitAll is AwaitFolder for every folder that a query writes, before the process ends.
+func (m *Manager) AwaitAll(ctx context.Context) error {
+	for _, q := range m.all() {
+		if _, durable := q.Sink.(inFolder); durable {
+			if err := awaitBacklog(ctx, m.all(), func(other *Query) bool { return other == q }, q.Settings); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// awaitable returns the queries that a read may wait for. A query that joins with a
+// table waits only for its elders, so never for itself or for one that waits for it.
+func (m *Manager) awaitable(ctx context.Context) []*Query {
+	if q, inside := ctx.Value(insideQuery{}).(*Query); inside {
+		return q.elders
+	}
+	return m.all()
+}
+
+// awaitSources lets the queries that write a query's sources catch up first, unless
+// it runs as rows arrive. One that looks once would otherwise find little, and end.
+func (q *Query) awaitSources(ctx context.Context) error {
+	if q.Trigger == (Trigger{}) {
+		return nil
+	}
+	return awaitBacklog(ctx, q.elders, q.readsOutputOf, q.Settings)
+}
+
+func (q *Query) readsOutputOf(other *Query) bool {
+	return slices.ContainsFunc(q.inputs, func(input *Input) bool {
+		source, ok := input.Source.(inFolder)
+		return ok && writesTo(source.Folder())(other)
+	})
 }
 
 func writesTo(folder store.Path) func(*Query) bool {
@@ -33,12 +71,8 @@ func writesTo(folder store.Path) func(*Query) bool {
 	}
 }
 
-func (m *Manager) awaitBacklog(ctx context.Context, wanted func(*Query) bool, settings *types.Settings) error {
-	// A query that joins with a table must not wait for itself.
-	if ctx.Value(insideQuery{}) != nil {
-		return nil
-	}
-	queries := upstreamFirst(m.all(), wanted, map[*Query]bool{})
+func awaitBacklog(ctx context.Context, among []*Query, wanted func(*Query) bool, settings *types.Settings) error {
+	queries := upstreamFirst(among, wanted, map[*Query]bool{})
 	if len(queries) == 0 {
 		return nil
 	}
@@ -76,12 +110,7 @@ func upstreamFirst(all []*Query, wanted func(*Query) bool, seen map[*Query]bool)
 			continue
 		}
 		seen[q] = true
-		for _, input := range q.inputs {
-			if source, ok := input.Source.(inFolder); ok {
-				ordered = append(ordered, upstreamFirst(all, writesTo(source.Folder()), seen)...)
-			}
-		}
-		ordered = append(ordered, q)
+		ordered = append(append(ordered, upstreamFirst(all, q.readsOutputOf, seen)...), q)
 	}
 	return ordered
 }

@@ -14,10 +14,8 @@ import (
 // Console is the sink that prints the start of each batch.
 type Console struct {
 	Layout show.Options
-	// Open returns the output under the cell that starts the query.
-	Open func() io.WriteCloser
+	Out    io.Writer
 
-	out    io.WriteCloser
 	schema types.Schema
 }
 
@@ -26,7 +24,7 @@ func (c *Console) Description() string { return "ConsoleSink" }
 
 // Start accepts any output.
 func (c *Console) Start(_ context.Context, run Run) error {
-	c.schema, c.out = run.Schema, c.Open()
+	c.schema = run.Schema
 	return nil
 }
 
@@ -37,9 +35,6 @@ func (c *Console) Add(_ context.Context, batch int64, write func(table.Sink) err
 		return 0, err
 	}
 	rule := strings.Repeat("-", 43)
-	_, err = fmt.Fprintf(c.out, "%s\nBatch: %d\n%s\n%s\n", rule, batch, rule, show.Text(c.schema, batches, c.Layout))
+	_, err = fmt.Fprintf(c.Out, "%s\nBatch: %d\n%s\n%s\n", rule, batch, rule, show.Text(c.schema, batches, c.Layout))
 	return rows, err
 }
-
-// Close ends the output.
-func (c *Console) Close() error { return c.out.Close() }

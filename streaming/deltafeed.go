@@ -154,7 +154,8 @@ func (f *deltaFeed) Newest(ctx context.Context) (Offset, error) {
 		return "", f.otherTable()
 	case snapshot.Version < f.known:
 		return "", fault.Spark.New("DELTA_VERSIONS_NOT_CONTIGUOUS",
-			"Version %d of the Delta table at %s is gone from its log. Put that commit back; Tarn does not skip one.", f.known, f.folder)
+			"Version %d of the Delta table at %s is gone from its log, and Tarn does not skip one. "+
+				"Put that commit back, or if the table was deleted, start over with a new checkpoint.", f.known, f.folder)
 	}
 	f.known = snapshot.Version
 	return Offset(jsonOf(f.startOf(snapshot.Version + 1))), nil

@@ -2,6 +2,7 @@ package streaming_test
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -81,6 +82,13 @@ func (s *story) write(mode format.Mode, sql string) {
 	must(s, delta.Save(s.Context(), target, func(sink table.Sink) error { return laketest.Tables{}.Write(s.Context(), query.Root, sink) }))
 }
 
+type output struct {
+	io.Writer
+	*types.Settings
+}
+
+func (output) Close() {}
+
 type planner struct {
 	laketest.Tables
 	sql string
@@ -102,7 +110,7 @@ func (s *story) start(trigger streaming.Trigger) (_ *streaming.Query, err error)
 	}
 	return s.manager.Start(s.Context(), streaming.Spec{
 		Planner: planner{laketest.Tables{"s": &streaming.Input{Source: source}}, s.sql},
-		Sink:    sink, Mode: s.mode, Trigger: trigger, Checkpoint: s.checkpoint(), Notify: s.settings().Notify,
+		Sink:    sink, Mode: s.mode, Trigger: trigger, Checkpoint: s.checkpoint(), Settings: s.settings(), Output: output{io.Discard, s.settings()},
 	})
 }
 

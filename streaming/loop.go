@@ -2,7 +2,6 @@ package streaming
 
 import (
 	"context"
-	"io"
 	"slices"
 	"time"
 
@@ -20,7 +19,6 @@ type loop struct {
 	query      *Query
 	checkpoint *checkpoint
 	feeds      []Feed
-	sink       io.Closer
 	at         position
 	// aggregate is nil for a query with no state.
 	aggregate *runningAggregate
@@ -37,7 +35,7 @@ func (q *Query) open(ctx context.Context, analyzed *plan.Query) (_ *loop, err er
 	}
 	defer func() {
 		if err != nil {
-			l.close()
+			l.checkpoint.release()
 		}
 	}()
 	defer fault.Recover(&err)
@@ -61,21 +59,15 @@ func (q *Query) open(ctx context.Context, analyzed *plan.Query) (_ *loop, err er
 	if err := q.Sink.Start(ctx, Run{QueryID: q.ID, Schema: analyzed.Schema, Mode: q.Mode, Logged: batch}); err != nil {
 		return nil, err
 	}
-	l.sink, _ = q.Sink.(io.Closer)
 	return l, l.checkpoint.establish(ctx)
-}
-
-func (l *loop) close() {
-	if l.sink != nil {
-		// Every batch that the sink took is already committed.
-		_ = l.sink.Close()
-	}
-	l.checkpoint.release()
 }
 
 // run triggers batches until the trigger is spent, ctx ends or a batch fails.
 func (l *loop) run(ctx context.Context) (err error) {
 	defer fault.Recover(&err)
+	if err := l.query.awaitSources(ctx); err != nil {
+		return err
+	}
 	kind := l.query.Trigger.Kind
 	for first := true; ; first = false {
 		l.meter = newMeter(l.meter, len(l.feeds))
@@ -87,6 +79,9 @@ func (l *loop) run(ctx context.Context) (err error) {
 		ran, err := l.trigger(ctx)
 		if err != nil {
 			return err
+		}
+		if slices.Max(l.meter.read) > 0 {
+			l.query.elders = nil
 		}
 		if first && !ran {
 			l.query.report(l.progress(l.meter, l.at.done))

@@ -30,7 +30,7 @@ type Manager struct {
 // keptEnded is how many ended queries can still be asked about.
 const keptEnded = 1000
 
-// insideQuery marks the context of a query's own work.
+// insideQuery is the key of the Query in the context of its own work.
 type insideQuery struct{}
 
 // Start checks a query, opens its sources and its sink, and runs it in the
@@ -55,6 +55,7 @@ func (m *Manager) Start(ctx context.Context, spec Spec) (*Query, error) {
 	if err := m.makeWay(q); err != nil {
 		return nil, err
 	}
+	q.elders = m.all()
 	// The query outlives the request that started it, but an interrupt still ends a slow start.
 	running, cancel := context.WithCancel(context.WithValue(context.Background(), insideQuery{}, q))
 	q.cancel = cancel
@@ -73,7 +74,7 @@ func (m *Manager) Start(ctx context.Context, spec Spec) (*Query, error) {
 			err = nil
 		}
 		cancel()
-		l.close()
+		l.checkpoint.release()
 		m.end(q, err)
 	}()
 	return q, nil
@@ -114,6 +115,7 @@ func (m *Manager) makeWay(q *Query) error {
 }
 
 func (m *Manager) end(q *Query, cause error) {
+	q.elders = nil
 	q.update(func() {
 		if q.status = (Status{Message: "Stopped"}); cause != nil {
 			q.status.Message = "Terminated with exception: " + cause.Error()
@@ -121,8 +123,9 @@ func (m *Manager) end(q *Query, cause error) {
 		}
 	})
 	if cause != nil {
-		q.Notify(fmt.Sprintf("The streaming query %s failed: %v", q.label(), cause))
+		q.Output.Notice(fmt.Sprintf("The streaming query %s failed: %v", q.label(), cause))
 	}
+	q.Output.Close()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	close(q.ended)

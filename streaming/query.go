@@ -6,12 +6,14 @@ package streaming
 
 import (
 	"context"
+	"io"
 	"slices"
 	"sync"
 	"time"
 
 	"tarn/dataframe/plan"
 	"tarn/dataframe/table"
+	"tarn/dataframe/types"
 	"tarn/lake/store"
 )
 
@@ -27,8 +29,20 @@ type Spec struct {
 	Trigger Trigger
 	// Checkpoint is zero for a query that cannot be resumed.
 	Checkpoint store.Path
-	// Notify shows a line under the cell that started the query.
-	Notify func(line string)
+	// Settings are the Spark session's at the start.
+	Settings *types.Settings
+	// Output is closed when the query ends. If Start fails, the caller closes it.
+	Output Output
+}
+
+// Output is a query's own place in the notebook, under the cell that started it.
+type Output interface {
+	// Writer takes a console sink's batches.
+	io.Writer
+	// Notice shows a line about the query.
+	Notice(line string)
+	// Close may be called twice.
+	Close()
 }
 
 // Planner is a query whose names are already bound, in a session of its own.
@@ -47,6 +61,9 @@ type Query struct {
 	ID, RunID string
 
 	inputs []*Input
+	// elders are the queries that were started earlier, until a batch has had rows.
+	// That one waits for the backlog of those whose output it reads.
+	elders []*Query
 	cancel context.CancelFunc
 	wake   chan struct{}
 	// ended is closed once the loop has let go of everything.

@@ -28,6 +28,33 @@ func TestABatchReadWaitsForAChainOfQueries(t *testing.T) {
 	s.expect("3", "4", "5")
 }
 
+func TestAQueryThatLooksSeldomFirstWaitsForItsSourcesWriter(t *testing.T) {
+	for _, trigger := range []streaming.Trigger{availableNow, {Kind: streaming.Once}, {Interval: 10000 * time.Hour}} {
+		s := newStory(t, "select n + 1 n from s")
+		s.add("(1, 'a')")
+		s.out = "silver"
+		s.running(asRowsArrive)
+		s.expect("2")
+		// The sink's pace holds this row back for a while.
+		s.add("(2, 'a')")
+		s.in, s.out = "silver", "gold"
+		s.running(trigger)
+		s.expect("3", "4")
+	}
+}
+
+func TestANewCheckpointOnAnOldOutputWarnsOfDoubles(t *testing.T) {
+	s := newStory(t, "select n from s")
+	s.add("(1, 'a')")
+	must(t, s.drain())
+	if must(t, s.drain()); len(s.notices) > 0 {
+		t.Fatal(s.notices)
+	}
+	s.remove("out-checkpoint")
+	must(t, s.drain())
+	s.expectNotice("twice")
+}
+
 func TestACommitOnDiskWakesAnIdleQuery(t *testing.T) {
 	s := newStory(t, "select n from s where n > 1")
 	s.root = store.Local(t.TempDir())

@@ -34,7 +34,7 @@ func ParseOutputMode(text string) (OutputMode, error) {
 	return "", fault.IllegalArgument.New("STREAMING_OUTPUT_MODE.INVALID", "The output mode must be append, update or complete, not %q.", text)
 }
 
-// Sink takes the output of one run of one query. If it is an io.Closer, it is closed when a run that it started ends.
+// Sink takes the output of one run of one query.
 type Sink interface {
 	Description() string
 	// Start checks that the sink can take the query's output, and readies it to be read.

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"tarn/connect"
@@ -22,6 +21,7 @@ import (
 	"tarn/magics"
 	"tarn/python"
 	"tarn/session"
+	"tarn/streaming"
 	"tarn/workspace"
 )
 
@@ -36,7 +36,7 @@ type engine struct {
 // reporter takes what the engine says on its own.
 type reporter interface {
 	Notice(line string)
-	OpenConsole(query string) io.WriteCloser
+	OpenOutput() streaming.Output
 }
 
 func startEngine(w *workspace.Workspace, port int, to reporter) (*engine, error) {
@@ -50,12 +50,12 @@ func startEngine(w *workspace.Workspace, port int, to reporter) (*engine, error)
 	}
 	workers := python.NewWorkers(w.Dir)
 	core, err := session.NewEngine(session.Config{
-		Workspace:   w,
-		Formats:     []format.Format{binaryfile.Format{}, csv.Format{}, json.Format{}, orc.Format{Python: workers}, parquet.Format{}, text.Format{}},
-		Services:    storage,
-		Python:      workers,
-		Notice:      to.Notice,
-		OpenConsole: to.OpenConsole,
+		Workspace:  w,
+		Formats:    []format.Format{binaryfile.Format{}, csv.Format{}, json.Format{}, orc.Format{Python: workers}, parquet.Format{}, text.Format{}},
+		Services:   storage,
+		Python:     workers,
+		Notice:     to.Notice,
+		OpenOutput: to.OpenOutput,
 	})
 	if err != nil {
 		return nil, err
@@ -88,11 +88,11 @@ type terminal struct{}
 
 func (terminal) Notice(line string) { fmt.Fprintln(os.Stderr, line) }
 
-func (terminal) OpenConsole(string) io.WriteCloser { return terminal{} }
+func (terminal) OpenOutput() streaming.Output { return terminal{} }
 
 func (terminal) Write(text []byte) (int, error) { return os.Stdout.Write(text) }
 
-func (terminal) Close() error { return nil }
+func (terminal) Close() {}
 
 // notebook is an interpreter with an engine of its own.
 type notebook struct {
@@ -100,9 +100,17 @@ type notebook struct {
 	engine *engine
 }
 
-func openNotebook(w *workspace.Workspace) (*notebook, error) {
+// refuseCluster keeps work that was meant for a cluster off the local lake.
+func refuseCluster() error {
 	if os.Getenv("SPARK_REMOTE") != "" {
-		return nil, errors.New("SPARK_REMOTE is set, but Tarn cannot run a notebook on a cluster. Unset it to use the built-in engine")
+		return errors.New("SPARK_REMOTE is set, but Tarn cannot send work to a cluster. Unset it to use the built-in engine")
+	}
+	return nil
+}
+
+func openNotebook(w *workspace.Workspace) (*notebook, error) {
+	if err := refuseCluster(); err != nil {
+		return nil, err
 	}
 	outlet := &magics.Outlet{}
 	e, err := startEngine(w, 0, outlet)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -103,7 +104,13 @@ func run(ctx context.Context, path string, options runOptions) error {
 		return err
 	}
 	defer n.stop()
-	err = errors.Join(document.Run(ctx, n, terminal), errors.Join(n.engine.UnseenFailures()...))
+	if err = document.Run(ctx, n, terminal); err == nil {
+		// The last cell may have only just started a stream.
+		waiting, stop := signal.NotifyContext(ctx, os.Interrupt)
+		defer stop()
+		err = n.engine.AwaitStreams(waiting)
+	}
+	err = errors.Join(err, errors.Join(n.engine.UnseenFailures()...))
 	if options.output != "" {
 		err = errors.Join(err, save(context.WithoutCancel(ctx), document, options.output))
 	}

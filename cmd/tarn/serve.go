@@ -22,6 +22,10 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			defer e.stop()
+			// Not an error: the shell may still hold the address of the last "tarn serve".
+			if refuseCluster() != nil {
+				terminal{}.Notice("SPARK_REMOTE is set, but this is the built-in engine, and it sends nothing there.")
+			}
 			fmt.Println(e.server.URL())
 			<-ctx.Done()
 			return nil

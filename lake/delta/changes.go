@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"tarn/dataframe/fault"
 )
 
@@ -39,6 +41,17 @@ func (r *Reader) Change(ctx context.Context, version int64) (Change, error) {
 		}
 	}
 	return change, nil
+}
+
+// HasStreamedRows reports whether the table has rows, and a streaming query has
+// written to it. Such a query commits under its id, which is a UUID.
+func (s *Snapshot) HasStreamedRows() bool {
+	for app := range s.transactions {
+		if uuid.Validate(app) == nil {
+			return len(s.Files()) > 0
+		}
+	}
+	return false
 }
 
 // CheckReads fails if the reader cannot read the files of another snapshot.
