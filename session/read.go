@@ -42,7 +42,27 @@ func (a *Action) Read(ctx context.Context, source Source) (table.Table, error) {
 	if name == deltaFormat && source.Schema != nil {
 		return nil, fault.Analysis.New("DELTA_UNSUPPORTED_SCHEMA_DURING_READ", "A Delta table keeps its own schema. Leave schema() out.")
 	}
-	return a.open(ctx, located{name, format.Source{Paths: paths, Schema: source.Schema, Options: source.Options}})
+	files := format.Source{Paths: paths, Schema: source.Schema, Options: source.Options}
+	if source.Format == "" {
+		files.CheckFolder = outsideDelta()
+	}
+	return a.open(ctx, located{name, files})
+}
+
+// outsideDelta returns a check that a folder is no part of a Delta table.
+func outsideDelta() func(context.Context, store.Path) error {
+	cleared := map[string]bool{}
+	return func(ctx context.Context, folder store.Path) error {
+		for dir := folder; !cleared[dir.String()]; dir = dir.Parent() {
+			// The user may have no right to look into a folder further up.
+			if isDelta, _ := delta.IsTable(ctx, dir); isDelta {
+				return fault.Analysis.New("DELTA_INVALID_FORMAT",
+					"The files in %s belong to the Delta table %s, and may hold rows that were deleted. Read that table's folder, and filter it.", folder, dir)
+			}
+			cleared[dir.String()] = true
+		}
+		return nil
+	}
 }
 
 // resolvePaths finds the paths that were given as arguments or as the option path.
@@ -67,11 +87,12 @@ func (a *Action) resolvePaths(written []string, options table.Options) ([]store.
 // folder is Delta: as Parquet it would bring deleted rows back.
 func (a *Action) formatAt(ctx context.Context, given string, paths ...store.Path) (string, error) {
 	if given == "" {
+		outside := outsideDelta()
 		for _, path := range paths {
-			if root, err := enclosingDelta(ctx, path); !root.IsZero() && root.Name != path.Name {
-				return "", fault.Analysis.New("DELTA_INVALID_FORMAT", "%s is part of the Delta table %s, and may hold rows that were deleted. Read the table, and filter it.", path, root)
-			} else if !root.IsZero() || err != nil {
+			if isDelta, err := delta.IsTable(ctx, path); isDelta || err != nil {
 				return deltaFormat, err
+			} else if err := outside(ctx, path.Parent()); err != nil {
+				return "", err
 			}
 		}
 	}
@@ -121,7 +142,7 @@ type located struct {
 }
 
 func entrySource(entry *catalog.Table, options table.Options) located {
-	files := format.Source{Paths: []store.Path{entry.Location}, Options: merged(entry.Options, options)}
+	files := format.Source{Paths: []store.Path{entry.Location}, Options: merged(entry.Options, options), Dropped: entry.Dropped}
 	if entry.Schema != nil {
 		files.Schema, files.PartitionBy, files.Declared = entry.Schema, entry.PartitionBy, true
 	}

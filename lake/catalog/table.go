@@ -36,6 +36,8 @@ type Table struct {
 	Options     table.Options     `json:"options,omitempty"`
 	Properties  map[string]string `json:"properties,omitempty"`
 	Comment     string            `json:"comment,omitempty"`
+	// Dropped names the folders and files, under Location, of an external table's dropped partitions.
+	Dropped []string `json:"dropped,omitempty"`
 	// ViewText is a view's query, whose bare names are looked up in ViewDatabase.
 	ViewText     string `json:"viewText,omitempty"`
 	ViewDatabase string `json:"viewDatabase,omitempty"`

@@ -23,19 +23,22 @@ type lister struct {
 	after, before *time.Time
 	// base is the option basePath.
 	base store.Path
+	// everyFile ignores a streaming sink's log, and lenient, the files that such a sink has lost.
+	everyFile, lenient bool
 }
 
 // listed is a data file, and the folders between it and the path that led to it.
 type listed struct {
 	File
 	folders []string
+	dir     store.Path
 }
 
 // maxFolderDepth stops a walk that a link has made endless.
 const maxFolderDepth = 100
 
 func newLister(paths []store.Path, options table.Options, settings *types.Settings) (*lister, error) {
-	l := new(lister)
+	l := &lister{everyFile: settings.Enabled(ignoreSinkLogKey)}
 	var err error
 	if l.recursive, err = options.Bool("recursiveFileLookup", false); err != nil {
 		return nil, err
@@ -89,6 +92,7 @@ func isHidden(name string) bool {
 
 // list returns the files at these paths, and the first path that names nothing.
 func (l *lister) list(ctx context.Context, paths []store.Path) (files []listed, absent store.Path, err error) {
+	logs := map[string]sinkLog{}
 	for _, pattern := range paths {
 		roots, err := expandGlob(ctx, pattern)
 		if err != nil {
@@ -98,13 +102,25 @@ func (l *lister) list(ctx context.Context, paths []store.Path) (files []listed, 
 			absent = pattern
 		}
 		for _, root := range roots {
-			folders, err := l.foldersFromBase(root)
-			if err == nil {
-				files, err = l.collect(ctx, files, root, folders)
+			var log sinkLog
+			// A file that is named in full is read, whatever a log says.
+			if root.IsDir && strings.Contains(root.Base(), "=") || !root.IsDir && root.Path.Name != pattern.Name {
+				if log, err = l.logAround(ctx, root.Path, logs); err != nil {
+					return nil, absent, err
+				}
 			}
+			folders, err := l.foldersFromBase(root)
 			if err != nil {
 				return nil, absent, err
 			}
+			below, err := l.collect(ctx, nil, root, folders)
+			if err != nil {
+				return nil, absent, err
+			}
+			if log != nil {
+				below = slices.DeleteFunc(below, log.lacks)
+			}
+			files = append(files, below...)
 		}
 	}
 	return files, absent, nil
@@ -128,7 +144,7 @@ func (l *lister) foldersFromBase(root found) ([]string, error) {
 func (l *lister) collect(ctx context.Context, files []listed, at found, folders []string) ([]listed, error) {
 	if !at.IsDir {
 		if l.admits(at.Entry) {
-			files = append(files, listed{FileAt(at.Path, at.Size, at.Modified), folders})
+			files = append(files, listed{FileAt(at.Path, at.Size, at.Modified), folders, at.Parent()})
 		}
 		return files, nil
 	}
@@ -138,6 +154,9 @@ func (l *lister) collect(ctx context.Context, files []listed, at found, folders 
 	entries, err := listSettled(ctx, at.Path)
 	if err != nil {
 		return files, ignoreMissing(err)
+	}
+	if !l.everyFile && slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Name == sinkLogName }) {
+		return l.collectCommitted(ctx, files, at, folders)
 	}
 	for _, entry := range entries {
 		if isHidden(entry.Name) {

@@ -57,6 +57,11 @@ func Save(ctx context.Context, target Target, run func(table.Sink) error) (err e
 			return err
 		}
 	}
+	if !isFile && (target.Mode != Overwrite || dynamic) {
+		if err := checkNotSink(ctx, target.Folder); err != nil {
+			return err
+		}
+	}
 	// A file that is to become a folder is replaced from the folder above it.
 	root, prefix := target.Folder, ""
 	if isFile && target.Mode == Overwrite {

@@ -24,6 +24,10 @@ type Source struct {
 	PartitionBy []string
 	Options     table.Options
 	Settings    *types.Settings
+	// Dropped names files and partition folders under the one path that are no part of the table.
+	Dropped []string
+	// CheckFolder, if set, may refuse each folder in which Open finds files.
+	CheckFolder func(context.Context, store.Path) error
 }
 
 // Table is a table.WithHidden over data files. Each scan lists them anew.
@@ -49,6 +53,7 @@ func Open(ctx context.Context, source Source) (*Table, error) {
 	if t.lister, err = newLister(source.Paths, source.Options, source.Settings); err != nil {
 		return nil, err
 	}
+	t.lister.lenient = t.set.Tolerance.missing
 	if t.source.Settings, err = inOptionZone(source.Options, source.Settings); err != nil {
 		return nil, err
 	}
@@ -59,8 +64,12 @@ func Open(ctx context.Context, source Source) (*Table, error) {
 	if notice != "" {
 		source.Settings.Notice(notice)
 	}
-	for _, f := range files {
-		t.bytes += f.Size
+	for i, f := range files {
+		if t.bytes += f.Size; source.CheckFolder != nil && (i == 0 || f.dir.Name != files[i-1].dir.Name) {
+			if err := source.CheckFolder(ctx, f.dir); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if source.Declared {
 		t.set.Schema = source.Schema.AsNullable()
@@ -82,7 +91,7 @@ func (t *Table) list(ctx context.Context) (files []listed, notice string, err er
 	if !absent.IsZero() && !t.source.Declared && (t.set.Schema == nil || !t.set.Tolerance.missing) {
 		return nil, "", absent.NotFound()
 	}
-	files, notice = t.lister.inTable(files)
+	files, notice = t.lister.inTable(t.withoutDropped(files))
 	return files, notice, nil
 }
 
