@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"maps"
 	"strings"
 
 	"tarn/dataframe/syntax"
@@ -27,8 +28,15 @@ func (p *parser) create() syntax.Statement {
 		return p.createView(&syntax.CreateView{Replace: replace, Temporary: temporary, Global: global})
 	case temporary && p.is("TABLE"):
 		p.refuse("CREATE TEMPORARY TABLE (use CREATE TEMPORARY VIEW)")
-	case p.accept("TABLE") || p.accept("EXTERNAL", "TABLE"):
+	case p.accept("TABLE"):
 		return p.createTable(&syntax.CreateTable{Replace: replace})
+	case p.is("EXTERNAL", "TABLE"):
+		start, create := p.take(), &syntax.CreateTable{Replace: replace}
+		p.take()
+		if p.createTable(create); create.Location == "" && create.Options["path"] == "" {
+			p.fail(start, "PARSE_SYNTAX_ERROR", "An EXTERNAL table needs a LOCATION. Without one, dropping it would delete its data.")
+		}
+		return create
 	}
 	p.refuseObject("CREATE", "TABLE, VIEW or DATABASE")
 	return nil
@@ -85,12 +93,17 @@ func (p *parser) createTable(create *syntax.CreateTable) syntax.Statement {
 		create.IfNotExists = p.accept("IF", "NOT", "EXISTS")
 	}
 	create.Name = p.name()
+	checks := map[string]string{}
 	if p.accept("LIKE") {
 		create.Like = p.name()
 	} else if p.is("(") && !p.enclosesQuery(p.at) {
-		create.Columns = p.tableColumns()
+		create.Columns = p.tableColumns(checks)
 	}
 	p.clauses(func() string { return p.tableClause(create) })
+	if len(checks) > 0 {
+		maps.Copy(checks, create.Properties)
+		create.Properties = checks
+	}
 	if start := p.peek(0); create.Like == nil && (p.accept("AS") || p.is("(") || p.startsQuery(p.at)) {
 		if create.Columns != nil {
 			p.fail(start, "PARSE_SYNTAX_ERROR", "A table made AS SELECT takes its columns from the query. Remove the column list.")
@@ -100,16 +113,25 @@ func (p *parser) createTable(create *syntax.CreateTable) syntax.Statement {
 	return create
 }
 
-// tableColumns allows a comma after the last column, which Spark does not.
-func (p *parser) tableColumns() types.Schema {
+// tableColumns allows a comma after the last column, which Spark does not. It
+// puts CHECK constraints in checks, as properties, unless that is nil.
+func (p *parser) tableColumns(checks map[string]string) types.Schema {
 	p.expect("(")
 	var columns types.Schema
 	for more := true; more; more = p.accept(",") && !p.is(")") {
-		if p.is("PRIMARY", "KEY") || p.is("FOREIGN", "KEY") || p.is("CHECK", "(") || p.is("UNIQUE", "(") ||
-			p.is("CONSTRAINT") && p.peek(2).isOneOf("PRIMARY", "FOREIGN", "CHECK", "UNIQUE") {
-			p.refuse("constraints in CREATE TABLE")
+		switch start := p.peek(0); {
+		case p.is("PRIMARY", "KEY") || p.is("FOREIGN", "KEY") || p.is("CHECK", "(") || p.is("UNIQUE", "("):
+			p.refuse("a constraint other than CONSTRAINT name CHECK (condition)")
+		case checks != nil && p.is("CONSTRAINT") && p.peek(2).isOneOf("PRIMARY", "FOREIGN", "CHECK", "UNIQUE"):
+			check := p.constraint()
+			key := syntax.ConstraintPrefix + strings.ToLower(check.Name)
+			if checks[key] != "" {
+				p.fail(start, "DUPLICATE_KEY", "The constraint %s is given twice.", check.Name)
+			}
+			checks[key] = check.Text
+		default:
+			columns = append(columns, p.column())
 		}
-		columns = append(columns, p.column())
 	}
 	p.expect(")")
 	return columns
@@ -201,7 +223,7 @@ func (p *parser) createView(create *syntax.CreateView) syntax.Statement {
 
 func (p *parser) createSourceView(create *syntax.CreateSourceView) syntax.Statement {
 	if p.is("(") {
-		create.Columns = p.tableColumns()
+		create.Columns = p.tableColumns(nil)
 	}
 	p.expect("USING")
 	create.Format = p.format()

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"tarn/dataframe/fault"
+	"tarn/dataframe/syntax"
 	"tarn/dataframe/types"
 )
 
@@ -198,13 +199,24 @@ func (p *parser) column() types.Field {
 	field := types.Field{Name: p.identifier(), Nullable: true}
 	p.accept(":")
 	field.Type = p.dataType()
+	note := func(key, value string) {
+		if field.Metadata == nil {
+			field.Metadata = map[string]any{}
+		}
+		field.Metadata[key] = value
+	}
 	for {
 		switch {
 		case p.accept("NOT", "NULL"):
 			field.Nullable = false
 		case p.accept("COMMENT"):
-			field.Metadata = map[string]any{"comment": p.stringValue()}
-		case p.peek(0).isOneOf("DEFAULT", "GENERATED", "CHECK", "PRIMARY", "UNIQUE", "REFERENCES", "CONSTRAINT"):
+			note("comment", p.stringValue())
+		case p.is("GENERATED", "ALWAYS", "AS", "("):
+			p.expect("GENERATED", "ALWAYS", "AS")
+			note(syntax.GenerationKey, p.storedExpr())
+		case p.is("GENERATED"):
+			p.refuse("identity columns")
+		case p.peek(0).isOneOf("DEFAULT", "CHECK", "PRIMARY", "UNIQUE", "REFERENCES", "CONSTRAINT"):
 			p.refuse(p.peek(0).key + " in a column's definition")
 		default:
 			return field

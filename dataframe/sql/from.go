@@ -101,6 +101,8 @@ func (p *parser) relation() syntax.Query {
 		return p.aliased(p.sample(query))
 	case start.key == "VALUES" && p.startsQuery(p.at) && !p.peek(1).isOneOf("WHERE", "JOIN", "GROUP", "ORDER", "LIMIT"):
 		return p.values()
+	case p.is("OPENROWSET", "("):
+		return p.aliased(p.rowset())
 	case start.key == "LATERAL" && !p.is("LATERAL", "VIEW"):
 		p.take() // With nothing on its left, LATERAL changes nothing.
 		defer p.leave(p.enter())

@@ -39,6 +39,8 @@ type parser struct {
 	params Params
 	// markers counts the `?` seen so far.
 	markers int
+	// topped is the TOP of the last SELECT, until an ORDER BY has had its chance to go under it.
+	topped *syntax.Limit
 
 	// depth counts the rules now open, and chain the operators stacked on the
 	// tallest operand so far of the innermost.
@@ -60,7 +62,8 @@ func parse[T any](text string, settings *types.Settings, rule func(*parser) T) (
 	if err != nil {
 		return none, err
 	}
-	p := &parser{text: text, tokens: lex(text), settings: settings}
+	p := &parser{settings: settings}
+	p.text, p.tokens = quoteBrackets(text, lex(text))
 	if settings.ANSI && settings.Enabled("spark.sql.ansi.doubleQuotedIdentifiers") {
 		for i, t := range p.tokens {
 			if t.kind == stringToken && text[t.start] == '"' {

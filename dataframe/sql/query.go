@@ -145,6 +145,10 @@ func (p *parser) queryPrimary() syntax.Query {
 
 // organize takes the clauses that order and cut a query's result.
 func (p *parser) organize(query syntax.Query) syntax.Query {
+	limit := &syntax.Limit{}
+	if top, ok := query.(*syntax.Limit); ok && top == p.topped {
+		query, limit, p.topped = top.Input, top, nil
+	}
 	body := query
 	switch {
 	case p.accept("ORDER", "BY"):
@@ -167,8 +171,7 @@ func (p *parser) organize(query syntax.Query) syntax.Query {
 	if selection, ok := body.(*syntax.Select); ok {
 		p.windows(selection)
 	}
-	limit := &syntax.Limit{Input: query}
-	if p.accept("LIMIT") && !p.accept("ALL") {
+	if limit.Input = query; limit.Count == nil && p.accept("LIMIT") && !p.accept("ALL") {
 		limit.Count = p.expr()
 	}
 	if p.accept("OFFSET") {
@@ -203,6 +206,7 @@ func (p *parser) selectQuery(input syntax.Query) syntax.Query {
 	if p.peek(0).isOneOf("DISTINCT", "ALL") && !p.peek(1).isOneOf(",", "FROM", ".") {
 		selection.Distinct = p.take().key == "DISTINCT"
 	}
+	top := p.top()
 	selection.Items = list(p, p.selectItem)
 	if input == nil {
 		input = syntax.OneRow()
@@ -226,6 +230,10 @@ func (p *parser) selectQuery(input syntax.Query) syntax.Query {
 	for _, hint := range slices.Backward(hints) {
 		p.link()
 		hint.Input, query = query, hint
+	}
+	if top != nil {
+		p.topped = &syntax.Limit{Input: query, Count: top}
+		return p.topped
 	}
 	return query
 }

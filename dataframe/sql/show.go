@@ -22,6 +22,8 @@ func (p *parser) show() syntax.Statement {
 		show.Kind = syntax.ShowDatabases
 	case p.accept("TABLES"):
 		show.Kind = syntax.ShowTables
+	case p.accept("TABLE", "EXTENDED"):
+		show.Kind = syntax.ShowTableDetails
 	case p.accept("VIEWS"):
 		show.Kind = syntax.ShowViews
 	case p.is("FUNCTIONS") || p.peek(1).key == "FUNCTIONS" && p.peek(0).isOneOf("USER", "SYSTEM", "ALL"):
@@ -70,8 +72,6 @@ func (p *parser) showOfTable(show *syntax.Show) {
 		}
 	case p.accept("CREATE", "TABLE"):
 		show.Kind, show.Name = syntax.ShowCreateTable, p.name()
-	case p.is("TABLE", "EXTENDED"):
-		p.refuse("SHOW TABLE EXTENDED")
 	default:
 		p.refuseObject("SHOW", "TABLES, DATABASES, COLUMNS or another thing to list")
 	}
@@ -101,7 +101,7 @@ func (p *parser) describe() syntax.Statement {
 		describe.Name = p.name()
 		switch {
 		case p.is("PARTITION", "("):
-			p.refuse("DESCRIBE … PARTITION")
+			describe.Partition = p.partitionSpec()
 		case p.is("AS", "JSON"):
 			p.refuse("DESCRIBE … AS JSON")
 		case !p.atEnd():

@@ -46,6 +46,10 @@ func (p *parser) statement() syntax.Statement {
 		return p.rowChange(nil)
 	case "CREATE", "REPLACE":
 		return p.create()
+	case "ALTER", "COMMENT", "MSCK", "REPAIR", "ANALYZE":
+		return p.alter()
+	case "LOCATION":
+		p.fail(first, "PARSE_SYNTAX_ERROR", "Syntax error at or near 'LOCATION', which belongs to the CREATE TABLE before it. Remove the semicolon between them.")
 	}
 	switch {
 	case p.accept("SET"):
@@ -94,10 +98,10 @@ func (p *parser) statement() syntax.Statement {
 // refuseUnbuilt stops at a statement of Spark's or Delta's that Tarn does not run.
 func (p *parser) refuseUnbuilt() {
 	switch first := p.peek(0); first.key {
-	case "REORG", "GENERATE", "COMMENT",
+	case "REORG", "GENERATE",
 		"DECLARE", "EXECUTE", "BEGIN", "CALL", "GRANT", "REVOKE", "COMMIT", "ROLLBACK":
 		p.refuse("the " + first.key + " statement")
-	case "ALTER", "ANALYZE", "MSCK", "REPAIR", "LOAD", "ADD", "LIST":
+	case "ANALYZE", "LOAD", "ADD", "LIST":
 		p.refuse("the " + first.key + " " + p.peek(1).key + " statement")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"tarn/dataframe/fault"
 	"tarn/dataframe/plan"
 	"tarn/dataframe/table"
+	"tarn/dataframe/types"
 )
 
 // Query is anything that gives rows.
@@ -22,9 +23,27 @@ type Table struct {
 	Position           fault.Position
 	// Describe, if set, reads the table's history or detail in place of its rows.
 	Describe *Describe
+	// Rowset, if set, names files in place of a table.
+	Rowset *Rowset
 	// Bound is what the first analysis found under Name. Later ones use it, so a
 	// tree that is kept means the same after a view is replaced, as in classic Spark.
 	Bound Query
+}
+
+// Rowset is the OPENROWSET of Synapse's serverless SQL.
+type Rowset struct {
+	Paths []string
+	// Options has its keys in upper case, and FORMAT among them.
+	Options map[string]string
+	// Columns is the WITH clause, or nil.
+	Columns []RowsetColumn
+}
+
+// RowsetColumn is one column of a Rowset. Ordinal is its place in the files, from 1, or else 0.
+type RowsetColumn struct {
+	Name    string
+	Type    *types.Type
+	Ordinal int
 }
 
 // Source reads a table that is already open.

@@ -139,6 +139,7 @@ const (
 	ShowCurrentDatabase
 	ShowDatabases
 	ShowTables
+	ShowTableDetails
 	ShowViews
 	ShowFunctions
 	ShowColumns
@@ -182,7 +183,9 @@ type Describe struct {
 	Extended bool
 	// Column is the one column of a table to describe, or nil.
 	Column []string
-	Query  Query
+	// Partition is the one partition to describe, or nil.
+	Partition []PartitionValue
+	Query     Query
 	// Limit bounds DescribeHistory, unless it is 0.
 	Limit int
 }

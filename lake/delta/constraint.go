@@ -22,7 +22,7 @@ import (
 
 const (
 	// constraintPrefix starts the property that holds a CHECK constraint's condition.
-	constraintPrefix = "delta.constraints."
+	constraintPrefix = syntax.ConstraintPrefix
 	invariantKey     = "delta.invariants"
 )
 
