@@ -16,38 +16,55 @@ type explanation struct {
 	test            func(outcome) bool
 }
 
-func (e explanation) covers(o outcome) bool {
-	return regexp.MustCompile(e.pattern).MatchString(o.text) && e.test(o)
+// explain returns the reason for a difference, or nothing.
+func explain(o outcome) string {
+	for _, e := range explanations() {
+		if regexp.MustCompile(e.pattern).MatchString(o.text) && e.test(o) {
+			return e.reason
+		}
+	}
+	return ""
 }
 
 func explanations() []explanation {
 	return []explanation{
-		{"the JVM's sine, cosine and tangent depend on the processor in the last digit", `\b(sin|cos|tan|cot|sec|csc)\(`, differsInLastDigit},
+		{"the JVM's sine, cosine and tangent depend on the processor in the last digit", `^(sin|cos|tan|cot|sec|csc)\(`, differsInLastDigit},
 		{"the expression has two faults, and each engine meets another first", ``, hasSparksFaultToo},
 		{"Tarn skips the other operands of a constant NULL, as Spark does on a stored table", ``,
 			func(o outcome) bool {
 				return !o.group.Whole && failsOnAValue(o.spark) && !failed(o.tarn) && hasConstantNull(o)
 			}},
-		{"Tarn computes every argument of these functions, where Spark skips some", ` in \(|\b(elt|locate|array_repeat)\(`,
+		{"Tarn computes every argument of these functions, where Spark skips some", ` in \(|\b(elt|locate|array_repeat|trunc|nanvl)\(`,
 			func(o outcome) bool { return !o.group.Whole && failsOnAValue(o.tarn) && !failed(o.spark) }},
-		{"Spark rounds a decimal to 34 digits to reverse its sign", `(\(- |abs\(|negative\().*(\bm[wf]\b|\d{18})`, hasLongDecimal},
-		{"Spark's interpreter takes a NULL threshold of levenshtein for 0; its compiled code gives NULL", `levenshtein\(`,
+		{"Spark rounds a decimal to 34 digits to reverse its sign", `^(\(- |abs\(|negative\()`, hasLongDecimal},
+		{"Spark's interpreter takes a NULL threshold of levenshtein for 0; its compiled code gives NULL", `^levenshtein\(`,
+			func(o outcome) bool { return cellsDiffer(o, tarnIsNull) }},
+		{"Spark wraps a count of seconds past 2,147 into a minute", `^(try_)?make_timestamp`, wrapsSeconds},
+		{"a zone's offset takes the first or last instant of a TIMESTAMP out of range", ``,
 			func(o outcome) bool {
-				return cellsDiffer(o, func(_, tarn string) bool { return strings.Contains(tarn, "NULL") })
+				return o.mode.zone != "UTC" && cellsDiffer(o, func(spark, _ string) bool { return strings.HasPrefix(spark, "-290308-12-2") })
 			}},
-		{"Spark fails on padding bytes to a negative length", `lpad\(`, onlySparkFails("any")},
-		{"with ANSI off, Spark does not widen the fields of the structs in an array", `arrays?_\w+\(.*(struct|\ba?r\b|from_)`,
+		{"Spark refuses some sums of an untyped NULL and make_interval", `^\(null [+-] .*make_interval|make_interval.* \+ null\)$`,
+			onlySparkFails("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION")},
+		{"with ANSI on, Spark takes an element at a NULL index for 0", `\]$|^element_at\(`,
+			func(o outcome) bool {
+				o.tarn = []string{strings.Replace(o.tarn[0], "? | ", " | ", 1)}
+				return o.mode.ansi == "true" && !strings.Contains(o.spark[0], "? | ") && cellsDiffer(o, tarnIsNull)
+			}},
+		{"Spark fails to name the fields of arrays_zip after a map's value", `^arrays_zip\(.*\]`, onlySparkFails("UNSUPPORTED_FEATURE.LITERAL_TYPE")},
+		{"Spark fails on padding bytes to a negative length", `^lpad\(`, onlySparkFails("any")},
+		{"with ANSI off, Spark does not widen the fields of the structs in an array", `^arrays?_\w+\(.*(struct|\ba?r\b|from_)`,
 			func(o outcome) bool {
 				return onlySparkFails("DATATYPE_MISMATCH.ARRAY_FUNCTION_DIFF_TYPES")(o) || onlySparkFails("DATATYPE_MISMATCH.BINARY_ARRAY_DIFF_TYPES")(o)
 			}},
-		{"Spark's format_string shows the JVM's own form of a nested or binary value", `format_string\('%s`,
+		{"Spark's format_string shows the JVM's own form of a nested or binary value", `^format_string\('%s`,
 			func(o outcome) bool {
 				return cellsDiffer(o, func(spark, _ string) bool { return strings.Contains(spark, "[") })
 			}},
-		{"Spark puts a serial number in the name of a lambda whose result has a field taken", `->.*\)\.p`,
+		{"Spark names a field of a computed array of structs by its internal form of the array", `[)\]]\.p\b`,
 			func(o outcome) bool {
-				name := regexp.MustCompile(`^= .*?: `)
-				return strings.Contains(o.spark[0], "lambda x#") && name.ReplaceAllString(o.spark[0], "") == name.ReplaceAllString(o.tarn[0], "")
+				name := regexp.MustCompile(`^= .*: `)
+				return !o.group.Whole && !failed(o.spark) && name.ReplaceAllString(o.spark[0], "") == name.ReplaceAllString(o.tarn[0], "")
 			}},
 		{"whether DISTINCT keeps the sign of a constant -0.0 is up to Spark's optimizer", `double\('-0.0'\)`,
 			func(o outcome) bool {
@@ -77,6 +94,15 @@ func failsOnAValue(answer []string) bool {
 func cellsDiffer(o outcome, test func(spark, tarn string) bool) bool {
 	spark, tarn := strings.Split(o.spark[0], " | "), strings.Split(o.tarn[0], " | ")
 	return !o.group.Whole && spark[0] == tarn[0] && slices.EqualFunc(spark, tarn, func(a, b string) bool { return a == b || test(a, b) })
+}
+
+func tarnIsNull(_, tarn string) bool { return tarn == "NULL" }
+
+// wrapsSeconds holds if Spark makes a timestamp where Tarn finds the seconds to be out of range.
+func wrapsSeconds(o outcome) bool {
+	parts := arguments(o.text)
+	return (cellsDiffer(o, tarnIsNull) || !failed(o.spark) && failsOnAValue(o.tarn)) &&
+		strings.HasSuffix(o.run("select bool_or(abs(try_cast(" + parts[5] + " as double)) > 2147) from t")[0], "true")
 }
 
 var numeral = regexp.MustCompile(`\d+(\.\d+)?(E-?\d+)?`)
@@ -124,16 +150,40 @@ func hasConstantNull(o outcome) bool {
 		slices.ContainsFunc(calls(o.text), func(part string) bool { return strings.HasSuffix(o.run("select " + part)[0], " | NULL") })
 }
 
-// calls returns the expression, and each part of it that is a call or stands in parentheses.
+// punctuation finds the strings, commas and parentheses of an expression. A parenthesis takes in the name before it.
+var punctuation = regexp.MustCompile(`'(\\.|[^'])*'|\w*\(|[,)]`)
+
+// calls returns the expression, and each part of it that is a call, an element of one, or in parentheses.
 func calls(text string) []string {
 	parts := []string{text}
 	var open []int
-	for _, span := range regexp.MustCompile(`'(\\.|[^'])*'|\w*\(|\)`).FindAllStringIndex(text, -1) {
+	for _, span := range punctuation.FindAllStringIndex(text, -1) {
 		switch text[span[1]-1] {
 		case '(':
 			open = append(open, span[0])
 		case ')':
+			index := regexp.MustCompile(`^\[[^\[\]]*\]`).FindString(text[span[1]:])
 			parts, open = append(parts, text[open[len(open)-1]:span[1]]), open[:len(open)-1]
+			if index != "" {
+				parts = append(parts, parts[len(parts)-1]+index)
+			}
+		}
+	}
+	return parts
+}
+
+// arguments splits a call at its outer commas.
+func arguments(call string) []string {
+	var parts []string
+	depth, start := 0, strings.Index(call, "(")+1
+	for _, span := range punctuation.FindAllStringIndex(call, -1) {
+		switch char := call[span[1]-1]; {
+		case char == '(':
+			depth++
+		case depth == 1 && char != '\'':
+			parts, start = append(parts, call[start:span[0]]), span[1]
+		case char == ')':
+			depth--
 		}
 	}
 	return parts
@@ -154,7 +204,7 @@ func TestExplanationsAreNarrow(t *testing.T) {
 		{"(i in (1, 2))", "= a: boolean | true", "= a: boolean | false", false},
 	} {
 		o := outcome{text: c.text, spark: []string{c.spark}, tarn: []string{c.tarn}}
-		if got := slices.ContainsFunc(explanations(), func(e explanation) bool { return e.covers(o) }); got != c.explained {
+		if got := explain(o) != ""; got != c.explained {
 			t.Errorf("%s, with %s against %s: taken as explained: %v", c.text, c.tarn, c.spark, got)
 		}
 	}

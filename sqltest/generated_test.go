@@ -26,7 +26,16 @@ type outcome struct {
 	text        string
 	spark, tarn []string
 	// run answers another statement with Tarn, in the same session.
-	run func(statement string) []string
+	run    func(statement string) []string
+	oracle *oracle
+}
+
+// part returns the outcome of a part of the expression, as a case of its own.
+func (o outcome) part(text string) outcome {
+	o.group.Cases = []string{text}
+	o.text, o.tarn = text, o.run(o.group.Statement(text))
+	o.spark = o.oracle.answerAll(o.mode, o.group, func(int) bool { return true })[0]
+	return o
 }
 
 func (o outcome) differences() []string {
@@ -54,7 +63,7 @@ func TestGenerated(t *testing.T) {
 			got = append(got, run(group.Statement(text)))
 		}
 		for i, want := range spark.answerAll(m, group, func(i int) bool { return failed(got[i]) }) {
-			counts[judge(t, outcome{m, group, group.Cases[i], want, got[i], run})]++
+			counts[judge(t, outcome{m, group, group.Cases[i], want, got[i], run, spark})]++
 		}
 	}
 	for _, verdict := range slices.Sorted(maps.Keys(counts)) {
@@ -75,9 +84,15 @@ func judge(t *testing.T, o outcome) string {
 	case len(wrong) == 0:
 		return kind + " give the same rows"
 	}
-	for _, e := range explanations() {
-		if e.covers(o) {
-			return kind + " differ, explained: " + e.reason
+	if reason := explain(o); reason != "" {
+		return kind + " differ, explained: " + reason
+	}
+	// An explained difference in a part of an expression carries over to the whole.
+	if !o.group.Whole {
+		for _, text := range calls(o.text)[1:] {
+			if part := o.part(text); len(part.differences()) > 0 && explain(part) != "" {
+				return kind + " differ, explained: " + explain(part)
+			}
 		}
 	}
 	t.Errorf("ANSI %s, %s\n> %s\n%s", o.mode.ansi, o.mode.zone, o.group.Standalone(o.text), strings.Join(wrong, "\n"))

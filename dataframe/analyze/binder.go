@@ -199,14 +199,21 @@ func (s scope) choose(text string, parts ...value) (value, error) {
 	}
 	node := &plan.Case{}
 	for i := 0; i < last; i += 2 {
-		condition, err := s.boolean(parts[i], "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE")
-		if err != nil {
-			return condition, err
+		if err := checkBranch(parts[i]); err != nil {
+			return value{}, err
 		}
-		node.Parts = append(node.Parts, condition.expr, results[i/2].expr)
+		node.Parts = append(node.Parts, parts[i].expr, results[i/2].expr)
 	}
 	node.Parts = append(node.Parts, results[last/2].expr)
 	return computed(Fold(s.ctx, node), anyNullable(results), text), nil
+}
+
+// checkBranch refuses the condition of a branch unless it is a boolean as it stands.
+func checkBranch(condition value) error {
+	if condition.Type().Kind != types.KindBoolean {
+		return notBoolean(condition, "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE")
+	}
+	return nil
 }
 
 func (b *binder) subquery(e *syntax.Subquery) (value, error) {
@@ -260,5 +267,9 @@ func (b *binder) inSubquery(left []value, r *relation, text string) (value, erro
 		tests = append(tests, test)
 	}
 	node := &plan.Subquery{Kind: plan.InSubquery, Plan: r.node, Match: plan.And(exprsOf(tests)...)}
+	// With ANSI off, Spark takes a constant NULL for unknown even against no rows.
+	if only := left[0].constant(); len(left) == 1 && only != nil && only.IsNull(0) && !b.settings.ANSI {
+		return computed(plan.Null(types.Boolean), true, text), nil
+	}
 	return computed(node, anyNullable(tests), text), nil
 }

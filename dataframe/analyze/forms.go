@@ -1,9 +1,12 @@
 package analyze
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"tarn/dataframe/cast"
+	"tarn/dataframe/coerce"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
 	"tarn/dataframe/plan"
@@ -96,10 +99,17 @@ func (b *binder) logic(name string, e *syntax.Call) (value, error) {
 	}
 	reversed = append(reversed, e.Args[0])
 	slices.Reverse(reversed)
-	terms, err := each(reversed, func(e syntax.Expr) (value, error) {
-		return b.condition(e, "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES")
-	})
+	terms, err := each(reversed, b.bind)
 	if err != nil {
+		return value{}, err
+	}
+	class, first, second := "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES", terms[0].Type(), terms[1].Type()
+	common, meet := coerce.Common(b.settings, first, second)
+	promoted := b.settings.ANSI && (first.Kind == types.KindString || second.Kind == types.KindString)
+	if meet && common.Kind != types.KindBoolean && (first.Equal(second) || promoted) {
+		class = "DATATYPE_MISMATCH.BINARY_OP_WRONG_TYPE"
+	}
+	if terms, err = each(terms, func(v value) (value, error) { return b.boolean(v, class) }); err != nil {
 		return value{}, err
 	}
 	var text strings.Builder
@@ -164,7 +174,11 @@ func decode(b *binder, _, text string, args []value) (value, error) {
 }
 
 func ifElse(b *binder, _, _ string, args []value) (value, error) {
-	if _, err := b.boolean(args[0], "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE"); err != nil {
+	var err error
+	if _, ok := coerce.Common(b.settings, args[1].Type(), args[2].Type()); ok && args[0].Type().Kind == types.KindNull {
+		args[0], err = b.cast(args[0], types.Boolean, cast.Default)
+	}
+	if err := cmp.Or(err, checkBranch(args[0])); err != nil {
 		return value{}, err
 	}
 	return b.choose("(IF("+textOf(args)+"))", args...)

@@ -193,9 +193,13 @@ func (s scope) boolean(v value, class string) (value, error) {
 	kind := v.Type().Kind
 	implicit := kind == types.KindNull || kind == types.KindString && s.settings.ANSI
 	if kind != types.KindBoolean && !implicit {
-		return v, fault.Analysis.New(class, "The condition %q must be BOOLEAN, but it is %s.", v.text, v.Type().SQL())
+		return v, notBoolean(v, class)
 	}
 	return s.cast(v, types.Boolean, cast.Default)
+}
+
+func notBoolean(v value, class string) error {
+	return fault.Analysis.New(class, "The condition %q must be BOOLEAN, but it is %s.", v.text, v.Type().SQL())
 }
 
 // checkOrderable refuses a value that cannot be sorted or compared.

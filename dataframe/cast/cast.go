@@ -3,6 +3,7 @@
 package cast
 
 import (
+	"slices"
 	"strings"
 
 	"tarn/dataframe/calendar"
@@ -94,7 +95,7 @@ func (c conversion) nullable() bool {
 	if c.mode != Try {
 		return coerce.MayGiveNull(c.from, c.to)
 	}
-	return !c.from.Equal(c.to) && !c.widens()
+	return !c.widens()
 }
 
 // widens reports whether the cast is one that Spark counts as unable to fail.
@@ -103,6 +104,10 @@ func (c conversion) widens() bool {
 	switch {
 	case to.Kind == types.KindString:
 		return !from.IsNested()
+	case from.Kind == types.KindNull, from.Equal(to):
+		return true
+	case from.IsNested():
+		return slices.EqualFunc(from.Children(), to.Children(), func(a, b *types.Type) bool { return c.between(a, b).widens() })
 	case from.IsNumeric() && to.Kind == types.KindDecimal:
 		return !coerce.MayGiveNull(from, to) && to.Scale >= from.Scale
 	case from.IsNumeric() && to.IsNumeric():

@@ -168,14 +168,19 @@ func Catching(bind Binder) Binder {
 	}
 }
 
-// Uncast refuses a first argument that is neither of the kind of t nor NULL. A few of Spark's functions never cast.
-func Uncast(t *types.Type, bind Binder) Binder {
+// Uncast refuses an argument, other than NULL, that would be cast to another kind. A few of Spark's functions never cast.
+func Uncast(bind Binder) Binder {
 	return func(c *Call) (*Scalar, error) {
 		scalar, err := bind(c)
-		if err == nil && c.Args[0].Type.Kind != t.Kind && c.Args[0].Type.Kind != types.KindNull {
-			return nil, c.WrongType(0, t.SQL())
+		if err != nil {
+			return nil, err
 		}
-		return scalar, err
+		for i, t := range scalar.ArgTypes {
+			if kind := c.Args[i].Type.Kind; t != nil && kind != t.Kind && kind != types.KindNull {
+				return nil, c.WrongType(i, t.SQL())
+			}
+		}
+		return scalar, nil
 	}
 }
 

@@ -94,9 +94,9 @@ type Scalar struct {
 	StrictIn int
 	// Catches, for a strict function, gives NULL for a row on which an argument fails.
 	Catches bool
-	// DivisorFirst, for a strict function of two arguments, spares the first where
+	// SecondFirst, for a strict function of two arguments, spares the first where
 	// the second is NULL. Otherwise a NULL spares the arguments after it.
-	DivisorFirst bool
+	SecondFirst bool
 	// Volatile means that equal arguments may give different values, so the call
 	// is never folded, shared, moved or run once per dictionary entry.
 	Volatile bool

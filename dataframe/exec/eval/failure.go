@@ -29,7 +29,7 @@ func (p *Program) waryArguments(n *node, call *function.Scalar, f *frame) error 
 		compute = p.valueOrNull
 	}
 	for i := range n.args {
-		if call.DivisorFirst {
+		if call.SecondFirst {
 			i = 1 - i
 		}
 		if _, ok := n.args[i].expr.(*plan.Lambda); ok {

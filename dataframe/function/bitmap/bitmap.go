@@ -17,7 +17,7 @@ func Definitions() []function.Definition {
 	return []function.Definition{
 		function.Define("bitmap_bucket_number", "n", "The bucket whose bitmap holds n.", function.Fixed(long, function.Unary(bucket), long)),
 		function.Define("bitmap_bit_position", "n", "The bit that stands for n in its bucket.", function.Fixed(long, function.Unary(position), long)),
-		function.Define("bitmap_count", "bitmap", "The number of bits that are set.", function.Fixed(long, function.Unary(count), types.Binary)),
+		function.Define("bitmap_count", "bitmap", "The number of bits that are set.", bindCount),
 	}
 }
 
@@ -40,4 +40,11 @@ func count(bitmap string) (set int64) {
 		set += int64(bits.OnesCount8(bitmap[i]))
 	}
 	return set
+}
+
+func bindCount(c *function.Call) (*function.Scalar, error) {
+	if len(c.Args) == 1 && c.Args[0].Type.Kind != types.KindBinary {
+		return nil, c.WrongType(0, "BINARY")
+	}
+	return c.Bind(types.Long, function.Unary(count), types.Binary)
 }

@@ -48,7 +48,7 @@ func bindElementAt(try bool) function.Binder {
 				return nil, err
 			}
 			return c.Scalar(t.Elem, function.Rows(lookUp).OrNull(), t, t.Key), nil
-		case key.Kind > types.KindInt:
+		case !key.IsIntegral() || key.Kind == types.KindLong:
 			return nil, c.WrongType(1, "INT")
 		case c.Settings.ANSI && !try:
 			return bindIndex(c, 1, "INVALID_ARRAY_INDEX_IN_ELEMENT_AT", types.Int)
@@ -110,6 +110,9 @@ func bindIndex(c *function.Call, base int, class string, indexType *types.Type) 
 		}
 		return nil
 	})
+	if _, err := subjectOf(c, 2, coerce.AnyArray); err != nil {
+		return nil, err
+	}
 	scalar, err := typed(func(t *types.Type) *types.Type { return t.Elem }, body.OrNull(), coerce.AnyArray, indexType)(c)
 	if err != nil {
 		return nil, err
@@ -118,6 +121,8 @@ func bindIndex(c *function.Call, base int, class string, indexType *types.Type) 
 	if items, index := c.Args[0].Items, c.Args[1].Value; items != nil && index != nil && index.Type.IsIntegral() && !c.Args[1].Nullable {
 		at, found := list{end: len(items)}.locate(index.Int(0), base)
 		scalar.Nullable = !found || items[at]
+	} else if class != "" && index == nil {
+		scalar.Nullable = c.Args[0].Type.ElemNullable
 	}
 	return scalar, nil
 }

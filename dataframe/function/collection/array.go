@@ -27,7 +27,7 @@ func arrayFunctions() []function.Definition {
 		function.Define("flatten", "arrays", "An array of arrays, joined into one.", bindFlatten),
 		function.Define("arrays_zip", "array, ...", "An array of structs that pair the arrays' elements by position.", bindZip),
 		function.Define("array_join", "array, delimiter[, nullReplacement]", "The elements as one string; NULLs are left out unless replaced.",
-			function.Overloads(function.Fixed(str, function.Rows(join), texts, str), function.Fixed(str, function.Rows(join), texts, str, str))),
+			function.Uncast(function.Overloads(function.Fixed(str, function.Rows(join), texts, str), function.Fixed(str, function.Rows(join), texts, str, str)))),
 	}
 }
 
@@ -127,7 +127,7 @@ func bindInsert(c *function.Call) (*function.Scalar, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Args[1].Type.Kind > types.KindInt {
+	if position := c.Args[1].Type; !position.IsIntegral() || position.Kind == types.KindLong {
 		return nil, c.WrongType(1, "INT")
 	}
 	last := 1

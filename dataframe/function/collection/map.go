@@ -1,7 +1,6 @@
 package collection
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -22,7 +21,7 @@ func mapFunctions() []function.Definition {
 		function.Define("map_from_entries", "entries", "A map of an array of structs, each a key and a value.", bindFromEntries),
 		function.Define("map_concat", "map, ...", "The entries of all the maps.", bindMapConcat),
 		function.Define("str_to_map", "text[, pairDelim[, keyValueDelim]]", "A map of a string, split by two regular expressions.",
-			function.Optional(3, bindStringToMap, vector.OfStrings(","), vector.OfStrings(":"))),
+			function.Uncast(function.Optional(3, bindStringToMap, vector.OfStrings(","), vector.OfStrings(":")))),
 		function.Define("map_keys", "map", "An array of the keys.",
 			typed(func(t *types.Type) *types.Type { return types.Array(t.Key, true) }, mapSide(0), coerce.AnyMap)),
 		function.Define("map_values", "map", "An array of the values.",
@@ -230,7 +229,7 @@ func asStructs(in *function.Input, result *types.Type) (*vector.Vector, error) {
 }
 
 func bindContainsKey(c *function.Call) (*function.Scalar, error) {
-	if err := cmp.Or(c.Arity(2, 2), refuseUntypedNull(c)); err != nil {
+	if err := c.Arity(2, 2); err != nil {
 		return nil, err
 	}
 	if t := c.Args[0].Type; t.Kind != types.KindMap {
@@ -243,5 +242,5 @@ func bindContainsKey(c *function.Call) (*function.Scalar, error) {
 	return c.Scalar(types.Boolean, function.Rows(func(out *vector.Vector, args []*vector.Vector, row int) error {
 		vector.Append(out, listAt(args[0], row).index(elementAt(args[1], row)) >= 0)
 		return nil
-	}).OrNull(), t, t.Key), nil
+	}).OrNull(), t, t.Key), refuseUntypedNull(c)
 }

@@ -83,6 +83,9 @@ const defaultComparator = "lambdafunction((IF(((# IS NULL) AND (# IS NULL)), 0, 
 
 func bindArraySort(c *function.Call) (*function.Scalar, error) {
 	if len(c.Args) == 1 {
+		if _, err := argumentOf(c, 0, coerce.AnyArray); err != nil {
+			return nil, err
+		}
 		return function.Named(func(c *function.Call) string {
 			return fmt.Sprintf("array_sort(%s, %s)", c.Args[0].Text, strings.ReplaceAll(defaultComparator, "#", lambdaVariable))
 		}, ordered(function.Fixed(nil, reordering(sortNullsLast), coerce.AnyArray)))(c)

@@ -51,7 +51,7 @@ func bindPosition(c *function.Call) (*function.Scalar, error) {
 		array := listAt(args[0], row)
 		vector.Append(out, int64(max(array.index(elementAt(args[1], row))-array.start+1, 0)))
 		return nil
-	}), t, t.Elem), refuseUntypedNull(c)
+	}), t, t.Elem), nil
 }
 
 func bindRemove(c *function.Call) (*function.Scalar, error) {

@@ -79,7 +79,7 @@ func Definitions() []function.Definition {
 		define("try_make_timestamp_ntz", clock, "make_timestamp_ntz, or NULL for fields that name no time.", makeTimestamp(wall)),
 		define("try_to_date", "date_str[, fmt]", "to_date, or NULL for text that does not fit.", parsing(date)),
 		define("try_to_timestamp", "timestamp_str[, fmt]", "to_timestamp, or NULL for text that does not fit.", parsing(nil)),
-		define("unix_date", "date", "The days since 1970-01-01.", function.Uncast(date, fixed(types.Int, same[int32](), date))),
+		define("unix_date", "date", "The days since 1970-01-01.", function.Uncast(fixed(types.Int, same[int32](), date))),
 		define("unix_micros", "timestamp", "The microseconds since 1970.", toUnits(1)),
 		define("unix_millis", "timestamp", "The milliseconds since 1970.", toUnits(calendar.Millisecond)),
 		define("unix_seconds", "timestamp", "The seconds since 1970.", toUnits(calendar.Second)),

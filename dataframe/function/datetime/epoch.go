@@ -33,7 +33,7 @@ func orNow(bind function.Binder) function.Binder {
 
 func toUnits(size int64) function.Binder {
 	body := function.Unary(func(instant int64) int64 { return calendar.FloorDiv(instant, size) })
-	return function.Uncast(types.Timestamp, function.Fixed(types.Long, body, types.Timestamp))
+	return function.Uncast(function.Fixed(types.Long, body, types.Timestamp))
 }
 
 func fromUnits(size int64) function.Binder {

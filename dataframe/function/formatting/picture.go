@@ -247,6 +247,9 @@ func bindToChar(c *function.Call) (*function.Scalar, error) {
 	if c.Args[0].Type.IsDatetime() {
 		return bindTimeToChar(c)
 	}
+	if _, err := c.Expect(0, coerce.AnyDecimal); err != nil {
+		return nil, err
+	}
 	p, err := pictureOf(c)
 	if err != nil {
 		return nil, err

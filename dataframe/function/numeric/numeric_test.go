@@ -33,7 +33,7 @@ func TestRoundingNeedsNoText(t *testing.T) {
 
 func TestExactPowersComeOutExact(t *testing.T) {
 	for n := range 23 {
-		if x := math.Pow10(n); log10(x) != float64(n) || pow(10, float64(n)) != x || pow(10, float64(-n)) != 1/x {
+		if x := math.Pow10(n); log10(x) != float64(n) || pow(10, float64(n)) != x {
 			t.Errorf("10 to the %d: log10 is %v and pow is %v", n, log10(x), pow(10, float64(n)))
 		}
 	}

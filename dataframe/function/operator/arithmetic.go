@@ -31,7 +31,7 @@ func arithmetic(symbol string, bind operationBinder) function.Binder {
 		scalar, err := bind(operation{Call: c, symbol: symbol})
 		if err == nil {
 			scalar.Text = cmp.Or(scalar.Text, infix(c, symbol))
-			scalar.DivisorFirst = slices.Contains([]string{"/", "%", "div", ""}, symbol) && !c.Args[0].Type.IsInterval()
+			scalar.SecondFirst = slices.Contains([]string{"/", "%", "div", ""}, symbol) && !c.Args[0].Type.IsInterval()
 		}
 		return scalar, err
 	}
@@ -121,7 +121,8 @@ func (o operation) common(ifNull *types.Type, takes func(*types.Type) bool) (*ty
 		}
 	}
 	// Spark casts these operands to one type before it asks whether the operator takes that.
-	promoted := sides[0].Kind == types.KindDecimal || sides[1].Kind == types.KindDecimal ||
+	promoted := sides[0].Kind == types.KindDecimal && sides[1].Kind == types.KindDouble ||
+		sides[1].Kind == types.KindDecimal && sides[0].Kind == types.KindDouble ||
 		o.Settings.ANSI && (sides[0].Kind == types.KindString || sides[1].Kind == types.KindString)
 	switch t, ok := coerce.Common(o.Settings, sides...); {
 	case ok && t.Kind == types.KindNull:
@@ -141,7 +142,8 @@ func (o operation) onNumbers() (*function.Scalar, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case t.Kind == types.KindDecimal:
+	// Spark divides an untyped NULL as a double, even by a decimal.
+	case t.Kind == types.KindDecimal && (o.symbol != "/" || o.Args[0].Type.Kind != types.KindNull):
 		return o.onDecimals(), nil
 	case o.symbol == "/":
 		t = types.Double

@@ -36,6 +36,7 @@ func comparedAs(c *function.Call, r relation) (*types.Type, error) {
 	sides := c.Types()
 	for i, other := range [2]*types.Type{sides[1], sides[0]} {
 		switch {
+		case isBound(c, 1-i, r):
 		case sides[i].IsIntegral() && other.Kind == types.KindDecimal:
 			sides[i] = decimalSide(c.Args[i], c.Args[1-i])
 		case sides[i].Kind == types.KindBoolean && other.IsNumeric() && r == equal && !c.Settings.ANSI:
@@ -69,39 +70,46 @@ func comparison(symbol string, r relation) function.Binder {
 		}
 		scalar := c.Scalar(types.Boolean, body, t, t)
 		scalar.Text = infix(c, symbol)
-		if r != equal {
-			return withWholeBound(c, r, scalar), nil
+		for i, arg := range c.Args {
+			if isBound(c, i, r) {
+				return withWholeBound(c, i, r, scalar), nil
+			}
+			// An integer literal is first cast to a decimal of its own length, which Spark takes for a cast that may fail.
+			if other := c.Args[1-i]; arg.Type.IsIntegral() && other.Type.Kind == types.KindDecimal {
+				scalar.Nullable = scalar.Nullable || !isBound(c, 1-i, r) && coerce.MayGiveNull(arg.Type, decimalSide(arg, other))
+			}
 		}
 		return scalar, nil
 	}
 }
 
-// withWholeBound follows Spark in reading an integer against a decimal literal as against the nearest
-// integer: i > 0.5 is named (i > 0). A bound beyond BIGINT settles the matter, even for NULL.
-func withWholeBound(c *function.Call, r relation, scalar *function.Scalar) *function.Scalar {
-	for i, bound := range c.Args {
-		if !bound.Literal || bound.Nullable || bound.Type.Kind != types.KindDecimal || !c.Args[1-i].Type.IsIntegral() {
-			continue
-		}
-		if i == 0 {
-			r = r.mirror()
-		}
-		mode := decimal.Floor
-		if r == less || r == greater|equal {
-			mode = decimal.Ceiling
-		}
-		whole, _ := decimal.Round(vector.Get[vector.Decimal](bound.Value, 0), bound.Type.Scale, 0, mode)
-		if n, fits := decimal.Int64(whole); fits {
-			rounded := function.Call{Name: c.Name, Args: slices.Clone(c.Args)}
-			rounded.Args[i].Text = strconv.FormatInt(n, 10)
-			scalar.Text = infix(&rounded, c.Name)
-			return scalar
-		}
-		holds := r.holds(-decimal.Sign(whole))
-		scalar = c.Scalar(types.Boolean, function.Constant(vector.Of(types.Boolean, holds)))
-		scalar.Text = strconv.FormatBool(holds)
-		scalar.Name, scalar.Strict, scalar.Nullable = scalar.Text, false, false
+// isBound reports whether argument i is a decimal literal that an integer must be above or below.
+func isBound(c *function.Call, i int, r relation) bool {
+	arg := c.Args[i]
+	return r != equal && arg.Literal && !arg.Nullable && arg.Type.Kind == types.KindDecimal && c.Args[1-i].Type.IsIntegral()
+}
+
+// withWholeBound follows Spark in taking such a bound for the nearest integer: i > 0.5 is
+// named (i > 0). A bound beyond BIGINT settles the matter, even for NULL.
+func withWholeBound(c *function.Call, i int, r relation, scalar *function.Scalar) *function.Scalar {
+	if i == 0 {
+		r = r.mirror()
 	}
+	mode := decimal.Floor
+	if r == less || r == greater|equal {
+		mode = decimal.Ceiling
+	}
+	whole, _ := decimal.Round(vector.Get[vector.Decimal](c.Args[i].Value, 0), c.Args[i].Type.Scale, 0, mode)
+	if n, fits := decimal.Int64(whole); fits {
+		rounded := function.Call{Name: c.Name, Args: slices.Clone(c.Args)}
+		rounded.Args[i].Text = strconv.FormatInt(n, 10)
+		scalar.Text = infix(&rounded, c.Name)
+		return scalar
+	}
+	holds := r.holds(-decimal.Sign(whole))
+	scalar = c.Scalar(types.Boolean, function.Constant(vector.Of(types.Boolean, holds)))
+	scalar.Text = strconv.FormatBool(holds)
+	scalar.Name, scalar.Strict, scalar.Nullable = scalar.Text, false, false
 	return scalar
 }
 

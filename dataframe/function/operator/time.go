@@ -1,8 +1,6 @@
 package operator
 
 import (
-	"cmp"
-
 	"tarn/dataframe/calendar"
 	"tarn/dataframe/cast"
 	"tarn/dataframe/coerce"
@@ -15,9 +13,6 @@ import (
 // addTime binds + on dates, timestamps and intervals. It returns nil for other operands.
 func (o operation) addTime() (*function.Scalar, error) {
 	sides := o.Types()
-	if err := cmp.Or(o.refuseNullMoved(sides[0], sides[1]), o.refuseNullMoved(sides[1], sides[0])); err != nil {
-		return nil, err
-	}
 	if scalar := o.onIntervals(); scalar != nil {
 		return scalar, nil
 	}
@@ -40,9 +35,6 @@ func (o operation) addTime() (*function.Scalar, error) {
 // subtractTime is addTime for -.
 func (o operation) subtractTime() (*function.Scalar, error) {
 	a, b := o.Args[0].Type, o.Args[1].Type
-	if err := o.refuseNullMoved(a, b); err != nil {
-		return nil, err
-	}
 	switch scalar := o.onIntervals(); {
 	case scalar != nil:
 		return scalar, nil
@@ -60,13 +52,6 @@ func (o operation) subtractTime() (*function.Scalar, error) {
 		return o.moveByDays(0)
 	}
 	return nil, nil
-}
-
-func (o operation) refuseNullMoved(t, by *types.Type) error {
-	if t.Kind == types.KindNull && by.Kind == types.KindCalendarInterval {
-		return o.Mismatch("CAST_WITHOUT_SUGGESTION", "the NULL has no type; cast it to a date, a timestamp or an interval")
-	}
-	return nil
 }
 
 // passesForTime reports whether an operand of type t can be subtracted from a date or timestamp as one.

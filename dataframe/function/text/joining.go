@@ -47,6 +47,11 @@ func bindConcat(c *function.Call) (*function.Scalar, error) {
 			return c.Scalar(t, function.Rows(concatArrays), slices.Repeat([]*types.Type{t}, arrays)...), nil
 		}
 	}
+	for i := range c.Args {
+		if _, err := c.Expect(i, types.String, coerce.AnyArray); err != nil {
+			return nil, err
+		}
+	}
 	return nil, c.Mismatch("DATA_DIFF_TYPES", "an array joins only arrays of a matching type")
 }
 

@@ -27,11 +27,11 @@ func letterFunctions() []function.Definition {
 			function.Fixed(str, function.PerKernel(translate), str, str, str)),
 		function.Define("mask", "str[, upperChar[, lowerChar[, digitChar[, otherChar]]]]",
 			"Hides each kind of character behind a stand-in; a NULL stand-in keeps that kind.",
-			function.Optional(5, bindMask, vector.OfStrings("X"), vector.OfStrings("x"), vector.OfStrings("n"), vector.Null(str))),
+			function.Uncast(function.Optional(5, bindMask, vector.OfStrings("X"), vector.OfStrings("x"), vector.OfStrings("n"), vector.Null(str)))),
 		function.Define("quote", "str", "The string between single quotes, with those inside it escaped.",
 			function.Fixed(str, function.Unary(func(s string) string { return "'" + strings.ReplaceAll(s, "'", `\'`) + "'" }).OrNull(), str)),
 		function.Define("soundex", "str", "The four-character code of how an English name sounds.",
-			function.Uncast(str, function.Fixed(str, function.UnaryText(soundex), str))),
+			function.Uncast(function.Fixed(str, function.UnaryText(soundex), str))),
 		function.Define("luhn_check", "str", "Whether a string of digits ends in its Luhn check digit.",
 			function.Fixed(types.Boolean, function.Unary(luhnCheck).OrNull(), str)),
 		function.Define("sentences", "str[, language[, country]]", "The words of each sentence, by the rules of English.",
@@ -234,7 +234,9 @@ func luhnCheck(s string) bool {
 var (
 	// A full stop ends a sentence only if no lower-case letter comes next.
 	sentenceEnd = regexp.MustCompile(`[!?。]+["')\]]*\s*()|\.+["')\]]*\s+([^\p{Ll}\d])`)
-	wordSyntax  = regexp.MustCompile(`(?:\pL[\pL\pM]*(?:['".\p{Pd}\p{Pc}]\pL[\pL\pM]*)*|\pN+(?:['",.]\pN+)*)+`)
+	wordSyntax  = regexp.MustCompile(strings.ReplaceAll(
+		`\p{Han}+|\p{Hiragana}+|[\p{Katakana}ー]+|(?:#(?:#|\pM)*(?:['".\p{Pd}\p{Pc}]#(?:#|\pM)*)*|\pN+(?:['",.]\pN+)*)+`,
+		"#", `[^\PL\p{Han}\p{Hiragana}\p{Katakana}]`))
 )
 
 func sentences(out *vector.Vector, args []*vector.Vector, row int) error {

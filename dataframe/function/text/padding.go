@@ -34,7 +34,13 @@ func bindTrim(side string, trim func(s, set string) string) function.Binder {
 		return fmt.Sprintf("TRIM(%s %s FROM %s)", side, c.Args[0].Text, c.Args[1].Text)
 	}
 	body := function.Binary(func(set, s string) string { return trim(s, set) })
-	return function.Overloads(trimSpaces(trim), function.Named(name, function.Fixed(types.String, body, types.String, types.String)))
+	return function.Overloads(trimSpaces(trim), function.Named(name, func(c *function.Call) (*function.Scalar, error) {
+		scalar, err := c.Bind(types.String, body, types.String, types.String)
+		if err == nil {
+			scalar.SecondFirst = true
+		}
+		return scalar, err
+	}))
 }
 
 func bindPad(left bool) function.Binder {

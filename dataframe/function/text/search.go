@@ -16,7 +16,7 @@ func searchFunctions() []function.Definition {
 			body := function.Binary(f)
 			body.Nullable = u == octets
 			return function.Fixed(types.Boolean, body, t, t)
-		})
+		}, 1)
 	}
 	return []function.Definition{
 		function.Define("contains", "left, right", "Whether left holds right.", test(strings.Contains)),

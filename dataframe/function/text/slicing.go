@@ -78,11 +78,13 @@ func (u unit) substring(s string, position, count int32) string {
 // alike refuses a binary beside a string in the first two arguments.
 func alike(bind function.Binder) function.Binder {
 	return func(c *function.Call) (*function.Scalar, error) {
-		scalar, err := bind(c)
-		if err == nil && (c.Args[0].Type.Kind == types.KindBinary) != (c.Args[1].Type.Kind == types.KindBinary) {
+		if _, err := c.Expect(1, types.String); err != nil {
+			return nil, err
+		}
+		if (c.Args[0].Type.Kind == types.KindBinary) != (c.Args[1].Type.Kind == types.KindBinary) {
 			return nil, c.Mismatch("DATA_DIFF_TYPES", "the first two arguments must both be strings, or both binary")
 		}
-		return scalar, err
+		return bind(c)
 	}
 }
 

@@ -24,8 +24,8 @@ func Definitions() []function.Definition {
 		function.Define("try_url_decode", "str", "url_decode, with NULL for a malformed string.",
 			function.Catching(function.Fixed(str, function.UnaryErr(tryDecode).OrNull(), str))),
 		function.Define("parse_url", "url, partToExtract[, key]",
-			"The PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, QUERY or REF of a URL, or one value of its query.", bindParse(false)),
-		function.Define("try_parse_url", "url, partToExtract[, key]", "parse_url, with NULL for a malformed URL.", bindParse(true)),
+			"The PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, QUERY or REF of a URL, or one value of its query.", function.Uncast(bindParse(false))),
+		function.Define("try_parse_url", "url, partToExtract[, key]", "parse_url, with NULL for a malformed URL.", function.Uncast(bindParse(true))),
 	}
 }
 

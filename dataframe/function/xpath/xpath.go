@@ -19,7 +19,7 @@ import (
 // Definitions returns the family's functions.
 func Definitions() []function.Definition {
 	define := func(names, doc string, result *types.Type, convert converter) function.Definition {
-		return function.Define(names, "xml, xpath", doc, bind(result, convert))
+		return function.Define(names, "xml, xpath", doc, function.Uncast(bind(result, convert)))
 	}
 	return []function.Definition{
 		define("xpath", "The value of each node that matches; an element has none.", types.Array(types.String, true), appendNodes),
