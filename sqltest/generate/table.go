@@ -3,9 +3,9 @@ package generate
 import (
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // column is one section of columns.txt.
@@ -75,7 +75,7 @@ func (t Table) View() string {
 
 // Inline returns a query for the columns of the table that the text names.
 func (t Table) Inline(text string) string {
-	words := regexp.MustCompile(`\w+`).FindAllString(text, -1)
+	words := strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	if !slices.ContainsFunc(t.columns, func(c column) bool { return slices.Contains(words, c.name) }) {
 		words = []string{t.columns[0].name}
 	}
