@@ -14,7 +14,6 @@ import (
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 	"tarn/lake/catalog"
-	"tarn/lake/delta"
 )
 
 // temporary is the kind of the entry that describeTable makes for a temporary view.
@@ -151,26 +150,6 @@ func (a *Action) describeDatabase(ctx context.Context, s *syntax.Describe) (*tab
 		rows.add("Properties", joinPairs(database.Properties, "(", "(%s,%s)", ", ", ")"))
 	}
 	return rows.table(), nil
-}
-
-func (a *Action) describeDelta(ctx context.Context, s *syntax.Describe) (*table.Memory, error) {
-	entry, err := a.requireTable(ctx, s.Name, "DESCRIBE HISTORY or DETAIL")
-	if err != nil {
-		return nil, err
-	}
-	if entry.Format != deltaFormat {
-		return nil, fault.Analysis.New("DELTA_ONLY_OPERATION", "%s is a %s table, and only a Delta table has a history and details.", quotedName(entry), entry.Format)
-	}
-	t, err := delta.Open(ctx, entry.Location, nil, a.Settings)
-	switch {
-	case err != nil:
-		return nil, err
-	case s.Kind == syntax.DescribeHistory:
-		return t.History(ctx, s.Limit)
-	case isPath(entry):
-		return t.Detail(ctx, "")
-	}
-	return t.Detail(ctx, strings.Join(fullName(entry), "."))
 }
 
 func (a *Action) findFunction(name string) (*function.Definition, error) {

@@ -60,6 +60,12 @@ func (a *Action) report(ctx context.Context, statement syntax.Statement) (*table
 		return a.explain(ctx, s)
 	case *syntax.Delete, *syntax.Update, *syntax.Merge:
 		return a.changeRows(ctx, s)
+	case *syntax.Optimize:
+		return a.optimizeTable(ctx, s)
+	case *syntax.Vacuum:
+		return a.vacuum(ctx, s)
+	case *syntax.Restore:
+		return a.restore(ctx, s)
 	}
 	return nil, nil
 }
@@ -103,6 +109,9 @@ func (a *Action) change(ctx context.Context, statement syntax.Statement, hasPara
 		return nil
 	case *syntax.Refresh:
 		return a.Refresh(ctx, s)
+	case *syntax.Convert:
+		_, err := a.Convert(ctx, s)
+		return err
 	}
 	return fault.NotSupported("the statement %s", statementName(statement))
 }

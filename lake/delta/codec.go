@@ -31,6 +31,8 @@ func newCodec(t reflect.Type, reading bool) *codec {
 		c.optional = true
 	case reflect.Bool:
 		c.dataType = types.Boolean
+	case reflect.Float64:
+		c.dataType = types.Double
 	case reflect.Int32:
 		c.dataType = types.Int
 	case reflect.Int64:
@@ -107,6 +109,8 @@ func (c *codec) write(out *vector.Vector, value reflect.Value) {
 	switch value = reflect.Indirect(value); c.dataType.Kind {
 	case types.KindBoolean:
 		vector.Append(out, value.Bool())
+	case types.KindDouble:
+		vector.Append(out, value.Float())
 	case types.KindString:
 		out.AppendString(value.String())
 	case types.KindArray:

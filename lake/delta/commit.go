@@ -29,6 +29,11 @@ func (w *write) commit(ctx context.Context, written []format.Written) error {
 	if !slices.ContainsFunc(actions, func(a action) bool { return a.CommitInfo == nil && a.Txn == nil }) {
 		return nil
 	}
+	return w.commitActions(ctx, actions)
+}
+
+// commitActions is commit for actions that are put together, with the commitInfo first.
+func (w *write) commitActions(ctx context.Context, actions []action) error {
 	actions[0].CommitInfo.TxnID = uuid.NewString()
 	for base := w.read; ; {
 		// Without this, a table deleted under a long write would get a log with no start.
@@ -88,12 +93,15 @@ func (w *write) publish(ctx context.Context, actions []action, version int64) er
 	}
 	if interval := w.metadata.integer(checkpointIntervalKey, 10); version > 0 && interval > 0 && version%interval == 0 {
 		// The rows are committed, and a missing checkpoint only makes reading slower.
-		snapshot, err := w.log.Latest(ctx)
-		if err == nil && snapshot.protocol.checkWritable(w.log.folder, snapshot.metadata, snapshot.layout.declared) == nil {
+		snapshot, err := w.log.latestWritable(ctx)
+		if err == nil {
 			err = snapshot.checkpoint(ctx)
 		}
+		if err == nil {
+			err = snapshot.cleanLog(ctx)
+		}
 		if err != nil && ctx.Err() == nil {
-			slog.Warn("a Delta checkpoint was not written", "table", w.log.folder.String(), "version", version, "cause", err)
+			slog.Warn("a Delta log was not checkpointed and cleaned", "table", w.log.folder.String(), "version", version, "cause", err)
 		}
 	}
 	return nil
@@ -111,6 +119,9 @@ func (w *write) rebase(ctx context.Context, actions []action, version int64) ([]
 			slices.Equal(a.Metadata.PartitionColumns, w.metadata.PartitionColumns) && maps.Equal(a.Metadata.Configuration, w.metadata.Configuration)
 	})
 	by := fmt.Sprintf("version %d ", version)
+	if w.exclusive {
+		return nil, w.conflict("ConcurrentWrite", "DELTA_CONCURRENT_WRITE", by+"was committed during this "+w.target.Operation)
+	}
 	if w.edit != nil {
 		if err := w.edit.checkAgainst(winner, by); err != nil {
 			return nil, err
@@ -122,6 +133,8 @@ func (w *write) rebase(ctx context.Context, actions []action, version int64) ([]
 			return nil, w.conflict("ProtocolChanged", "DELTA_PROTOCOL_CHANGED", by+"created the table or changed its protocol")
 		case a.Metadata != nil && !joins:
 			return nil, w.conflict("MetadataChanged", "DELTA_METADATA_CHANGED", by+"changed its columns or properties")
+		case a.CommitInfo != nil && a.CommitInfo.sweeps(w.began):
+			return nil, w.conflict("ConcurrentWrite", "DELTA_CONCURRENT_WRITE", by+"started a VACUUM that may delete the files of this write")
 		case a.Txn != nil && w.txn != nil && a.Txn.AppID == w.txn.AppID:
 			return nil, w.conflict("ConcurrentTransaction", "DELTA_CONCURRENT_TRANSACTION", by+"came from another run of "+w.txn.AppID)
 		case a.Add != nil && w.overwrite && a.Add.DataChange:

@@ -84,7 +84,7 @@ func (w *write) defineAnew(schema types.Schema) error {
 		m.ID = w.read.ID()
 		// Column ids are never reused, and older versions still need their commit times.
 		for key, value := range w.read.metadata.Configuration {
-			if key == maxColumnIDKey || strings.Contains(key, "InCommitTimestamp") || strings.HasPrefix(key, "delta.inCommitTimestamp") {
+			if outlivesDefinition(key) {
 				configuration[key] = value
 			}
 		}

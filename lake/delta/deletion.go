@@ -48,22 +48,28 @@ func (d *deletionVector) load(ctx context.Context, folder store.Path) (*roaring6
 	return rows, nil
 }
 
-func (d *deletionVector) bytes(ctx context.Context, folder store.Path) ([]byte, error) {
+// location returns the file of a vector that is not inline.
+func (d *deletionVector) location(folder store.Path) (store.Path, error) {
 	const encodedUUID = 20
 	uri := d.PathOrInlineDv
 	switch prefix := len(uri) - encodedUUID; {
-	case d.StorageType == "i":
-		return decodeZ85(uri)
 	case d.StorageType == "u" && prefix >= 0:
 		id, err := decodeZ85(uri[prefix:])
 		if err != nil {
-			return nil, err
+			return store.Path{}, err
 		}
 		uri = "./" + escape(uri[:prefix]) + "/deletion_vector_" + uuid.UUID(id).String() + ".bin"
 	case d.StorageType != "p":
-		return nil, fmt.Errorf("its storage type %q is not one that Tarn knows", d.StorageType)
+		return store.Path{}, fmt.Errorf("a deletion vector has the storage type %q, which Tarn does not know", d.StorageType)
 	}
-	at, err := locate(folder, uri)
+	return locate(folder, uri)
+}
+
+func (d *deletionVector) bytes(ctx context.Context, folder store.Path) ([]byte, error) {
+	if d.StorageType == "i" {
+		return decodeZ85(d.PathOrInlineDv)
+	}
+	at, err := d.location(folder)
 	if err != nil {
 		return nil, err
 	}

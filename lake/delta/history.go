@@ -168,64 +168,24 @@ func jsonOf(value any) string {
 	return string(text)
 }
 
-type detailRow struct {
-	Format            string            `json:"format"`
-	ID                string            `json:"id"`
-	Name              string            `json:"name,omitempty"`
-	Description       string            `json:"description,omitempty"`
-	Location          string            `json:"location"`
-	CreatedAt         instant           `json:"createdAt,omitempty"`
-	LastModified      instant           `json:"lastModified"`
-	PartitionColumns  []string          `json:"partitionColumns"`
-	ClusteringColumns []string          `json:"clusteringColumns"`
-	NumFiles          int64             `json:"numFiles"`
-	SizeInBytes       int64             `json:"sizeInBytes"`
-	Properties        map[string]string `json:"properties"`
-	MinReaderVersion  int32             `json:"minReaderVersion"`
-	MinWriterVersion  int32             `json:"minWriterVersion"`
-	TableFeatures     []string          `json:"tableFeatures"`
-}
-
-// Detail returns the row of DESCRIBE DETAIL. The name is the catalog's, or "".
-func (t *Table) Detail(ctx context.Context, name string) (*table.Memory, error) {
-	s, err := t.current(ctx)
-	if err != nil {
-		return nil, err
-	}
-	row := detailRow{
-		Format: "delta", ID: s.ID(), Name: cmp.Or(name, s.metadata.Name), Description: s.metadata.Description, Location: s.log.folder.String(),
-		CreatedAt: instant(s.metadata.CreatedTime * 1000), LastModified: instant(s.stamp.Modified.UnixMilli() * 1000),
-		PartitionColumns: s.metadata.PartitionColumns, ClusteringColumns: s.clusteringColumns(), Properties: s.metadata.Configuration,
-		MinReaderVersion: s.protocol.MinReaderVersion, MinWriterVersion: s.protocol.MinWriterVersion, TableFeatures: s.protocol.names(),
-	}
-	for _, file := range s.Files() {
-		row.NumFiles, row.SizeInBytes = row.NumFiles+1, row.SizeInBytes+file.Size
-	}
-	return memoryOf("detail", []detailRow{row}), nil
-}
-
-func (s *Snapshot) clusteringColumns() (names []string) {
-	var clustering struct{ ClusteringColumns [][]string }
-	if domain := s.domains["delta.clustering"]; domain == nil || json.Unmarshal([]byte(domain.Configuration), &clustering) != nil {
-		return nil
-	}
-	for _, path := range clustering.ClusteringColumns {
-		name, logical := "", s.layout.logical
-		for _, part := range path {
-			if at := s.layout.physical(logical).Index(part); at >= 0 {
-				name, logical = name+"."+types.QuoteIfNeeded(logical[at].Name), logical[at].Type.Fields
-			}
-		}
-		names = append(names, name[min(1, len(name)):])
-	}
-	return names
-}
-
+// memoryOf returns structs as the rows of a command's result.
 func memoryOf[Row any](label string, rows []Row) *table.Memory {
 	codec := newCodec(reflect.TypeFor[Row](), false)
+	for _, column := range codec.children {
+		column.requirePrimitives()
+	}
 	all := vector.Empty(codec.dataType)
 	for _, row := range rows {
 		codec.write(all, reflect.ValueOf(row))
 	}
 	return &table.Memory{Label: label, Fields: codec.dataType.Fields, Batches: []*vector.Batch{{Columns: all.Children, Len: all.Len}}}
+}
+
+// requirePrimitives makes the numbers and flags inside a struct NOT NULL, as Spark's are.
+func (c *codec) requirePrimitives() {
+	for i := range c.dataType.Fields {
+		child := c.children[i]
+		c.dataType.Fields[i].Nullable = child.optional || child.dataType.IsNested() || child.dataType.Kind == types.KindString
+		child.requirePrimitives()
+	}
 }

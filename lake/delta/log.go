@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"tarn/dataframe/fault"
 	"tarn/lake/store"
@@ -27,6 +28,8 @@ type Log struct {
 
 	mu     sync.Mutex
 	newest *Snapshot
+	// cleaned is the cutoff of the last clean-up, in Unix seconds.
+	cleaned atomic.Int64
 }
 
 // NewLog returns the log of the table in a folder. It reads nothing.
@@ -62,11 +65,15 @@ var (
 
 // list returns the log's files from a version on.
 func (l *Log) list(ctx context.Context, from int64) (listing, error) {
-	found := listing{map[int64]store.Entry{}, map[int64][]store.Entry{}}
 	entries, err := l.dir.ListAfter(ctx, versionName(from))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return found, err
+		return listing{}, err
 	}
+	return listingOf(entries), nil
+}
+
+func listingOf(entries []store.Entry) listing {
+	found := listing{map[int64]store.Entry{}, map[int64][]store.Entry{}}
 	parts := map[[2]string][]store.Entry{}
 	for _, entry := range entries {
 		if match := commitName.FindStringSubmatch(entry.Name); match != nil {
@@ -80,7 +87,7 @@ func (l *Log) list(ctx context.Context, from int64) (listing, error) {
 			}
 		}
 	}
-	return found, nil
+	return found
 }
 
 func number(digits string) int64 {

@@ -17,6 +17,8 @@ const (
 	checkpointIntervalKey = "delta.checkpointInterval"
 	indexedColumnsKey     = "delta.dataSkippingNumIndexedCols"
 	tombstoneRetentionKey = "delta.deletedFileRetentionDuration"
+	logRetentionKey       = "delta.logRetentionDuration"
+	logCleanupKey         = "delta.enableExpiredLogCleanup"
 	minReaderKey          = "delta.minReaderVersion"
 	minWriterKey          = "delta.minWriterVersion"
 )
@@ -30,11 +32,20 @@ func (m *metadata) integer(key string, fallback int64) int64 {
 	return fallback
 }
 
-func (m *metadata) tombstoneRetention() time.Duration {
-	if span, ok := calendar.ParseInterval(m.Configuration[tombstoneRetentionKey]); ok {
-		return time.Duration(span.Months*31+span.Days)*24*time.Hour + time.Duration(span.Micros)*time.Microsecond
+const day = 24 * time.Hour
+
+// duration reads an interval, up to a century, past which nothing is old enough to matter.
+func (m *metadata) duration(key string, fallback time.Duration) time.Duration {
+	span, ok := calendar.ParseInterval(m.Configuration[key])
+	if !ok {
+		return fallback
 	}
-	return 7 * 24 * time.Hour
+	nanos := (float64(span.Months)*31+float64(span.Days))*float64(day) + float64(span.Micros)*float64(time.Microsecond)
+	return time.Duration(min(max(nanos, 0), float64(36500*day)))
+}
+
+func (m *metadata) tombstoneRetention() time.Duration {
+	return m.duration(tombstoneRetentionKey, 7*day)
 }
 
 // valueRule is what a property's value may be.
@@ -68,7 +79,7 @@ func settable() map[string]valueRule {
 	return map[string]valueRule{
 		appendOnlyKey: flag, commitTimesKey: flag, changeFeedKey: flag, "delta.enableDeletionVectors": flag,
 		checkpointIntervalKey: count, indexedColumnsKey: between(-1, 1<<31-1),
-		tombstoneRetentionKey: interval, "delta.logRetentionDuration": interval, "delta.enableExpiredLogCleanup": flag,
+		tombstoneRetentionKey: interval, logRetentionKey: interval, logCleanupKey: flag,
 		minReaderKey: between(1, listingReader), minWriterKey: between(1, listingWriter),
 		mappingModeKey: oneOf("none", "name", "id"), maxColumnIDKey: count,
 		"delta.checkpointPolicy": oneOf("classic"), "delta.isolationLevel": oneOf("Serializable"),

@@ -22,6 +22,9 @@ import (
 // fileBytes is about the most that one data file holds.
 const fileBytes = 256 << 20
 
+// engineName signs commits.
+const engineName = "Tarn"
+
 // Target describes a write.
 type Target struct {
 	Folder store.Path
@@ -115,7 +118,9 @@ func (w *write) fileSink(folder store.Path, rows *conformer) (*format.Sink, erro
 		Format: parquet.Format{}, Folder: folder, Schema: rows.physical, PartitionBy: rows.physical.Select(w.layout.partitions).Names(),
 		Options: w.target.Options, Settings: w.target.Settings, FileBytes: fileBytes,
 	})
-	rows.files = files
+	if rows.files = files; w.began.IsZero() {
+		w.began = time.Now()
+	}
 	return files, err
 }
 
@@ -128,6 +133,11 @@ func (w *write) finish(ctx context.Context, err error, others ...*format.Sink) e
 		}
 		err = w.commit(ctx, written)
 	}
+	return w.discard(ctx, err, others...)
+}
+
+// discard deletes the files of a write that has failed with err, if that is set, and returns it.
+func (w *write) discard(ctx context.Context, err error, others ...*format.Sink) error {
 	if err != nil && !w.maybePublished {
 		for _, sink := range slices.Concat(w.sinks, others) {
 			if leftover := sink.Discard(ctx); leftover != nil {
@@ -155,6 +165,10 @@ type write struct {
 	sinks    []*format.Sink
 	// edit is set if the write is an Edit's.
 	edit *Edit
+	// began is from before the first data file, or zero if the write makes none.
+	began time.Time
+	// exclusive makes any other commit since read a conflict.
+	exclusive bool
 	// maybePublished says that the data files must stay, since the log may list them.
 	maybePublished bool
 }
@@ -320,7 +334,7 @@ func (w *write) describe(metrics map[string]int64) *commitInfo {
 	target := w.target
 	info := &commitInfo{
 		Operation: cmp.Or(target.Operation, "WRITE"), OperationParameters: map[string]any{}, OperationMetrics: map[string]any{},
-		IsolationLevel: "Serializable", IsBlindAppend: new(!w.overwrite && w.edit == nil), EngineInfo: "Tarn",
+		IsolationLevel: "Serializable", IsBlindAppend: new(!w.overwrite && w.edit == nil), EngineInfo: engineName,
 		UserMetadata: target.Options.String("userMetadata", target.Settings.Conf["spark.databricks.delta.commitInfo.userMetadata"]),
 	}
 	if w.read != nil {

@@ -53,14 +53,20 @@ func holds(dir, name string) bool {
 	return false
 }
 
+// OutsideLake reports whether a Resolver led p out of its lake, to where files may be anyone's.
+func (p Path) OutsideLake() bool {
+	if p.origin == nil {
+		return false
+	}
+	_, inLake := p.followed().Within(p.origin.resolver.Lake().followed())
+	return !inLake
+}
+
 // CheckOverwrite must pass before a write replaces what is at p. Beyond
 // CheckRemovable, it refuses a place outside the lake that holds anything but data files.
 func (p Path) CheckOverwrite(ctx context.Context) error {
-	if err := p.CheckRemovable(); err != nil || p.origin == nil {
+	if err := p.CheckRemovable(); err != nil || !p.OutsideLake() {
 		return err
-	}
-	if _, inLake := p.followed().Within(p.origin.resolver.Lake().followed()); inLake {
-		return nil
 	}
 	check := func(at Path, entry Entry) error {
 		switch {

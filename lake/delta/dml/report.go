@@ -23,16 +23,21 @@ func (j *job) rows(f fate, start, end int) (rows int64) {
 
 func (j *job) total(f fate) int64 { return j.rows(f, 0, len(j.clauses)) }
 
+// ResultSchema returns the columns that a MERGE answers with, or else an UPDATE or a DELETE.
+func ResultSchema(merge bool) (schema types.Schema) {
+	for _, name := range []string{"affected", "updated", "deleted", "inserted"} {
+		if merge || schema == nil {
+			schema = append(schema, types.Field{Name: "num_" + name + "_rows", Type: types.Long, Nullable: true})
+		}
+	}
+	return schema
+}
+
 // result returns the row that the statement answers with.
 func (j *job) result() *table.Memory {
-	names := []string{"affected", "updated", "deleted", "inserted"}
 	counts := []int64{j.total(updated) + j.total(deleted) + j.total(inserted), j.total(updated), j.total(deleted), j.total(inserted)}
-	if j.Source == nil {
-		names = names[:1]
-	}
-	result := &table.Memory{Label: "command result", Batches: []*vector.Batch{{Len: 1}}}
-	for i, name := range names {
-		result.Fields = append(result.Fields, types.Field{Name: "num_" + name + "_rows", Type: types.Long, Nullable: true})
+	result := &table.Memory{Label: "command result", Fields: ResultSchema(j.Source != nil), Batches: []*vector.Batch{{Len: 1}}}
+	for i := range result.Fields {
 		result.Batches[0].Columns = append(result.Batches[0].Columns, vector.Of(types.Long, counts[i]))
 	}
 	return result
