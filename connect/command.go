@@ -34,6 +34,8 @@ func (t *translator) command(c *pb.Command) (*pb.ExecutePlanResponse, error) {
 		return nil, nil
 	case *pb.Command_GetResourcesCommand:
 		return &pb.ExecutePlanResponse{ResponseType: &pb.ExecutePlanResponse_GetResourcesCommandResult{GetResourcesCommandResult: &pb.GetResourcesCommandResult{}}}, nil
+	case *pb.Command_Extension:
+		return nil, t.deltaCommand(k.Extension)
 	case *pb.Command_RegisterFunction:
 		return nil, t.registerFunction(k.RegisterFunction)
 	}

@@ -76,7 +76,9 @@ func (s *service) ExecutePlan(r *pb.ExecutePlanRequest, stream responseStream) e
 			response.SessionId, response.ServerSideSessionId, response.OperationId, response.ResponseId = p.id, p.serverID, id, strconv.Itoa(count)
 			return deliver(response)
 		})
-		if err := p.translator(ctx).execute(r.Plan, out); err != nil || !reattachable {
+		t := p.translator(ctx)
+		t.operation = id
+		if err := t.execute(r.Plan, out); err != nil || !reattachable {
 			return err
 		}
 		return out.send(&pb.ExecutePlanResponse{ResponseType: &pb.ExecutePlanResponse_ResultComplete_{ResultComplete: &pb.ExecutePlanResponse_ResultComplete{}}})

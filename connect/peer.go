@@ -24,6 +24,7 @@ type peer struct {
 	frames     registry[*keptFrame]
 	artifacts  registry[*artifact]
 	executions registry[*execution]
+	changes    recentChanges
 	// claiming guards the artifacts' claims.
 	claiming sync.Mutex
 	// levels are the storage levels that persist() asked for, by frame ID.

@@ -29,6 +29,10 @@ type translator struct {
 	// references are the frames that subquery expressions name, by plan ID.
 	references   map[int64]*pb.Relation
 	observations []*observation
+	// operation is the ID of the execution, or "" if the request only analyzes.
+	// changes counts the tables' changes that it has met.
+	operation string
+	changes   int
 }
 
 func (p *peer) translator(ctx context.Context) *translator {
@@ -84,6 +88,8 @@ func (t *translator) untagged(r *pb.Relation) syntax.Query {
 		return &syntax.TableFunc{Call: syntax.Func(f.FunctionName, t.exprs(f.Arguments)...)}
 	case *pb.Relation_Parse:
 		return t.parse(k.Parse)
+	case *pb.Relation_Extension:
+		return t.deltaRelation(k.Extension)
 	case *pb.Relation_Catalog:
 		return t.catalog(k.Catalog, r.GetCommon().GetPlanId())
 
@@ -116,7 +122,7 @@ func (t *translator) untagged(r *pb.Relation) syntax.Query {
 	case *pb.Relation_Sort:
 		return &syntax.Sort{Input: t.relation(k.Sort.Input), Keys: each(k.Sort.Order, t.sortKey), WithinParts: !k.Sort.GetIsGlobal()}
 	case *pb.Relation_Limit:
-		return &syntax.Limit{Input: t.relation(k.Limit.Input), Count: syntax.Int(k.Limit.Limit)}
+		return t.limit(k.Limit)
 	case *pb.Relation_Offset:
 		return &syntax.Limit{Input: t.relation(k.Offset.Input), Offset: syntax.Int(k.Offset.Offset)}
 	case *pb.Relation_Tail:

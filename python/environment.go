@@ -77,6 +77,17 @@ func (e Environment) Check(ctx context.Context) error {
 	return nil
 }
 
+// FetchDelta installs Delta Lake's Python package, which the first `import delta` would otherwise wait for.
+func (e Environment) FetchDelta(ctx context.Context, progress io.Writer) error {
+	runtime, err := unpackRuntime()
+	if err != nil {
+		return err
+	}
+	command := exec.CommandContext(ctx, e.Interpreter, filepath.Join(runtime, "tarn_kernel", "delta_package.py"))
+	command.Stderr = progress
+	return command.Run()
+}
+
 func (e Environment) advice() string {
 	if e.Private {
 		return "Remove " + filepath.Dir(filepath.Dir(e.Interpreter)) + ", and Tarn will set it up afresh."

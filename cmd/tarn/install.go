@@ -54,7 +54,11 @@ func install(ctx context.Context, prefix string) (environment python.Environment
 	if err := environment.Check(ctx); err != nil {
 		return environment, err
 	}
-	if !environment.Private {
+	if environment.Private {
+		if err := environment.FetchDelta(ctx, os.Stderr); err != nil {
+			fmt.Fprintln(os.Stderr, "The first `import delta` will try again.")
+		}
+	} else {
 		// Jupyter may be started from a shell that knows nothing of this choice.
 		options.Env = map[string]string{"TARN_PYTHON": environment.Interpreter}
 	}

@@ -4,4 +4,4 @@
 // `go generate`.
 package sparkpb
 
-//go:generate python generate.py
+//go:generate python ../generate.py spark.connect pyspark.sql.connect.proto.base_pb2

@@ -13,7 +13,7 @@ from pyspark.sql.connect.client import DefaultChannelBuilder
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.session import SparkSession as ConnectSession
 
-from tarn_kernel import context
+from tarn_kernel import context, delta_package
 from tarn_kernel.binding import Binder, patch
 
 _ClassicSession = pyspark.sql.session.SparkSession
@@ -87,6 +87,7 @@ def install(address: str) -> ConnectSession:
                 spark.catalog.dropTempView(table.name)
 
     context.install()
+    delta_package.install()
     _tell_fillna_forms_apart()
     patch(spark, stop=stop, sparkContext=context.SparkContext())
     patch(pyspark.sql, SparkSession=SparkSession)

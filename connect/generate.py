@@ -1,15 +1,19 @@
-"""Write the Go bindings of Spark Connect from the installed client's descriptors.
+"""Write the Go bindings of a protocol from the descriptors in its installed Python client.
 
+The arguments are the protocol's package, then the client's modules that describe it.
 The protoc plugins read a CodeGeneratorRequest, so neither protoc nor the .proto
 files are needed.
 """
 
+import importlib
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
 from google.protobuf.compiler import plugin_pb2  # type: ignore[import-untyped, unused-ignore]
-from pyspark.sql.connect.proto import base_pb2
+
+GO_PACKAGES = {"spark.connect": "tarn/connect/sparkpb", "delta.connect": "tarn/connect/deltapb"}
 
 
 def add_file(request: Any, descriptor: Any) -> None:
@@ -20,14 +24,16 @@ def add_file(request: Any, descriptor: Any) -> None:
         add_file(request, dependency)
     file = request.proto_file.add()
     descriptor.CopyToProto(file)
-    if file.package == "spark.connect":
-        file.options.go_package = "tarn/connect/sparkpb"
-        request.file_to_generate.append(file.name)
+    if file.package in GO_PACKAGES:
+        file.options.go_package = GO_PACKAGES[file.package]
 
 
 def main() -> None:
     request = plugin_pb2.CodeGeneratorRequest()
-    add_file(request, base_pb2.DESCRIPTOR)
+    package, *modules = sys.argv[1:]
+    for module in modules:
+        add_file(request, importlib.import_module(module).DESCRIPTOR)
+    request.file_to_generate.extend(file.name for file in request.proto_file if file.package == package)
     for plugin in ("protoc-gen-go", "protoc-gen-go-grpc"):
         output = subprocess.check_output(["go", "tool", plugin], input=request.SerializeToString())
         response = plugin_pb2.CodeGeneratorResponse.FromString(output)
