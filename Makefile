@@ -9,7 +9,7 @@ FUZZTIME ?= 5m
 ROWS ?= 53000000
 ENGINES ?= Tarn Spark DuckDB
 
-.PHONY: docstrings record-docstrings bench build differences test test-go test-e2e test-tpc record-tpc fuzz lint record python-tools
+.PHONY: docstrings record-docstrings bench bench-delta build differences test test-go test-e2e test-tpc record-tpc fuzz lint record python-tools
 
 build:
 	go build -o bin/tarn ./cmd/tarn
@@ -19,7 +19,7 @@ test: test-go test-e2e
 test-go: python-tools
 	TARN_PYTHON=$(abspath $(PYTHON)) go test ./...
 
-test-e2e: python-tools
+test-e2e: python-tools .tools/wheels/ready
 	$(PYTHON) -m pytest -n 2 e2e
 
 lint: python-tools $(GOLANGCI_LINT)
@@ -30,6 +30,9 @@ lint: python-tools $(GOLANGCI_LINT)
 
 bench: build .tools/bench/venv/ready
 	.tools/bench/venv/bin/python bench/run.py --tarn bin/tarn --work .tools/bench --rows $(ROWS) --engines $(ENGINES)
+
+bench-delta: build python-tools
+	$(PYTHON) bench/delta_open.py --tarn bin/tarn
 
 # Takes the answers of the SQL tests from Apache Spark, which needs Java. See docs/testing.md.
 record: .tools/spark/ready
@@ -70,6 +73,11 @@ differences: .tools/spark/ready
 .tools/spark/ready: sqltest/requirements.txt
 	python3 -m venv .tools/spark
 	.tools/spark/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+# The kernels under test install Delta's Python package from here, since tests reach only loopback.
+.tools/wheels/ready: python/runtime/tarn_kernel/delta_package.py | python-tools
+	$(PYTHON) -m pip download --quiet --disable-pip-version-check --no-deps --dest $(@D) $$(grep -o 'delta-spark==[0-9.]*' $<)
 	touch $@
 
 python-tools: $(VENV)/ready
