@@ -1,8 +1,6 @@
 package store_test
 
 import (
-	"errors"
-	"io/fs"
 	"slices"
 	"testing"
 
@@ -23,47 +21,9 @@ func files(t *testing.T, root store.Path) (found []string) {
 	return found
 }
 
-func TestStoresKeepOneContract(t *testing.T) {
-	for _, root := range []store.Path{store.Local(t.TempDir()), (&storetest.Memory{}).Root()} {
-		ctx := t.Context()
-		expect := func(err, want error) {
-			t.Helper()
-			if !errors.Is(err, want) {
-				t.Fatalf("%s: got %v, want %v", root, err, want)
-			}
-		}
-		changed := make(chan struct{}, 100)
-		must(t, root.Join("a").MakeDir(ctx))
-		must(t, root.Join("a").Watch(ctx, func() { changed <- struct{}{} }))
-		must(t, root.Join("a/1").PutIfAbsent(ctx, []byte("first")))
-		<-changed
-		expect(root.Join("a/1").PutIfAbsent(ctx, []byte("second")), fs.ErrExist)
-		must(t, root.Join("b/c/2").Replace(ctx, []byte("old")))
-		must(t, root.Join("b/c/2").Replace(ctx, []byte("new")))
-		must(t, root.Join("b").Rename(ctx, root.Join("d/e")))
-		must(t, root.Join("missing").Delete(ctx))
-		_, err := root.Join("a/1/x").Stat(ctx)
-		expect(err, fs.ErrNotExist)
+func TestTheDiskKeepsTheContract(t *testing.T) { storetest.Contract(t, store.Local(t.TempDir())) }
 
-		w, err := root.Join("a/aborted").Create(ctx)
-		must(t, err)
-		_, err = w.Write([]byte("x"))
-		must(t, err)
-		w.Abort()
-		if got, want := files(t, root), []string{"a/1=first", "d/e/c/2=new"}; !slices.Equal(got, want) {
-			t.Fatalf("%s holds %v, want %v", root, got, want)
-		}
-
-		release, err := root.Join("lock").TryLock(ctx)
-		must(t, err)
-		_, err = root.Join("lock").TryLock(ctx)
-		expect(err, fs.ErrExist)
-		release()
-		release, err = root.Join("lock").TryLock(ctx)
-		must(t, err)
-		release()
-	}
-}
+func TestMemoryKeepsTheContract(t *testing.T) { storetest.Contract(t, (&storetest.Memory{}).Root()) }
 
 func TestACrashForgetsWhatWasNotSynced(t *testing.T) {
 	disk, ctx := &storetest.Memory{}, t.Context()
