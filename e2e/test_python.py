@@ -152,3 +152,7 @@ def test_sql_runs_without_python(workspace: Path, monkeypatch: pytest.MonkeyPatc
     assert "42" in done.stdout
     assert "No module named IPython" in done.stderr
     assert "pip install pyspark-client" in done.stderr
+
+
+def test_a_new_lake_lists_as_empty(own_kernel: Kernel) -> None:
+    assert own_kernel.run("mssparkutils.fs.ls('/')").result == "[]"

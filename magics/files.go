@@ -42,6 +42,8 @@ func (n *Notebook) fileServices(paths *store.Resolver) map[string]python.Service
 			}
 			result, err := operation(ctx, path, request)
 			switch {
+			case errors.Is(err, fs.ErrNotExist) && name == "ls" && path.SameAs(paths.Lake()):
+				return []any{}, nil // The lake is made only at the first write.
 			case errors.Is(err, fs.ErrNotExist):
 				err = &kernel.Error{Name: "FileNotFoundError", Value: path.NotFound().Error()}
 			case errors.Is(err, fs.ErrExist):
