@@ -81,6 +81,8 @@ def test_refusals_name_their_cause(spark: SparkSession) -> None:
     rows = spark.readStream.format("delta").load("/in")
     with pytest.raises(AnalysisException, match=r"writeStream\.start"):
         rows.count()
+    with pytest.raises(AnalysisException, match="cannot be cached"):
+        rows.cache()
     with pytest.raises(AnalysisException, match="checkpointLocation"):
         rows.writeStream.format("delta").start("/out")
     with pytest.raises(PySparkException, match="dropDuplicates"):
@@ -96,5 +98,5 @@ def test_a_first_batch_joins_with_the_whole_of_another_querys_output(spark: Spar
     known = spark.read.format("delta").load("/known")
     assert known.count() == 1
     append(spark, 1, 3)
-    rows.join(known, "id").writeStream.format("memory").queryName("joined").start()
+    rows.join(known, "id").writeStream.format("memory").option("queryName", "joined").start()
     assert spark.table("joined").count() == 3

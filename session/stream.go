@@ -83,6 +83,7 @@ type StreamDestination struct {
 
 // StartStream starts a query in the background, in a clone of the session.
 func (a *Action) StartStream(ctx context.Context, query syntax.Query, to StreamDestination) (_ *streaming.Query, err error) {
+	to.QueryName = cmp.Or(to.QueryName, to.Options.String("queryName", ""))
 	var output streaming.Output = noOutput{}
 	if open := a.engine.config.OpenOutput; open != nil {
 		output = open()

@@ -18,6 +18,8 @@ func checkPlan(root plan.Node, mode OutputMode) (inputs []*Input, err error) {
 		}
 		if hasStreamingSubquery(node) {
 			err = notOnStreams("A subquery that reads a stream")
+		} else if IsStreaming(node) && numbersRows(node) {
+			err = fault.Analysis.New("", "monotonically_increasing_id() is not supported on a streaming DataFrame, because each batch would repeat its numbers. Use uuid().")
 		} else if IsStreaming(node) {
 			err = checkStep(node, mode)
 		}
@@ -27,6 +29,13 @@ func checkPlan(root plan.Node, mode OutputMode) (inputs []*Input, err error) {
 		err = fault.Analysis.New("STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION", "The output mode complete needs an aggregation of the stream. Use append.")
 	}
 	return inputs, err
+}
+
+func numbersRows(node plan.Node) bool {
+	return anyExpr(node, func(e plan.Expr) bool {
+		call, ok := e.(*plan.Call)
+		return ok && call.Func.Name == "monotonically_increasing_id"
+	})
 }
 
 const deduplication = "dropDuplicates or distinct on a stream"

@@ -159,6 +159,7 @@ func TestRefusedPlans(t *testing.T) {
 		{streaming.Append, "select count(*) c from s", wrongMode, "append"},
 		{streaming.Complete, "select n from s", wrongMode, "complete"},
 		{streaming.Update, "select n from s", "DELTA_UNSUPPORTED_OUTPUT_MODE", ""},
+		{streaming.Append, "select 1 + monotonically_increasing_id() n from s", "", "repeat its numbers"},
 		{streaming.Append, "select n from s limit 1", lacking, "limit"},
 		{streaming.Append, "select n from s order by n", "", "Sorting"},
 		{streaming.Update, "select distinct n from s", lacking, "distinct"},

@@ -95,12 +95,15 @@ func IsStreaming(node plan.Node) bool {
 }
 
 func hasStreamingSubquery(node plan.Node) bool {
-	return slices.ContainsFunc(plan.Exprs(node), func(e plan.Expr) bool {
-		return plan.Any(e, func(e plan.Expr) bool {
-			subquery, ok := e.(*plan.Subquery)
-			return ok && IsStreaming(subquery.Plan)
-		})
+	return anyExpr(node, func(e plan.Expr) bool {
+		subquery, ok := e.(*plan.Subquery)
+		return ok && IsStreaming(subquery.Plan)
 	})
+}
+
+// anyExpr reports whether a test holds for any part of a node's own expressions.
+func anyExpr(node plan.Node, test func(plan.Expr) bool) bool {
+	return slices.ContainsFunc(plan.Exprs(node), func(e plan.Expr) bool { return plan.Any(e, test) })
 }
 
 // batchTable is an Input's rows in one micro-batch, counted as they are read.
