@@ -8,12 +8,15 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"tarn/dataframe/fault"
 	"tarn/dataframe/plan"
 	"tarn/dataframe/syntax"
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 	"tarn/lake/catalog"
+	"tarn/lake/format"
 	"tarn/lake/store"
+	"tarn/streaming"
 )
 
 // cache holds the rows of cached frames, for all sessions. A frame's ID must
@@ -49,8 +52,11 @@ func (a *Action) keep(ctx context.Context, query syntax.Query) (*keptRows, error
 	if err != nil {
 		return nil, err
 	}
+	if streaming.IsStreaming(analyzed.Root) {
+		return nil, fault.Analysis.New("", "Queries with streaming sources must be executed with writeStream.start(); a stream cannot be cached or checkpointed.")
+	}
 	kept := &keptRows{action: a, query: analyzed, filling: make(chan struct{}, 1)}
-	kept.reset()
+	kept.rows.Store(new(atomic.Pointer[table.Memory]))
 	if a.named != nil {
 		kept.names = slices.Clone(*a.named)
 	}
@@ -65,7 +71,18 @@ func (a *Action) keep(ctx context.Context, query syntax.Query) (*keptRows, error
 	return kept, nil
 }
 
-func (k *keptRows) reset()               { k.rows.Store(new(atomic.Pointer[table.Memory])) }
+// reset has the next scan run the query again, over the files that are there then.
+func (k *keptRows) reset() {
+	for _, t := range scanned(k.query.Root) {
+		if t, inLake := t.(*lakeTable); inLake {
+			if files, plain := t.WithHidden.(*format.Table); plain {
+				files.Relist()
+			}
+		}
+	}
+	k.rows.Store(new(atomic.Pointer[table.Memory]))
+}
+
 func (k *keptRows) Name() string         { return "cached rows" }
 func (k *keptRows) Schema() types.Schema { return k.query.Schema }
 
@@ -316,8 +333,8 @@ func (a *Action) IsCached(ctx context.Context, name []string) (bool, error) {
 	return cached, nil
 }
 
-// Refresh drops the cached rows that came from a table or a path. Nothing else
-// needs it, since each scan lists its files anew.
+// Refresh drops the cached rows that came from a table or a path, and lets a view
+// over a path see the files that were added there.
 func (a *Action) Refresh(ctx context.Context, s *syntax.Refresh) error {
 	if s.Name == nil {
 		path, err := a.engine.paths.Resolve(s.Path)
@@ -330,6 +347,7 @@ func (a *Action) Refresh(ctx context.Context, s *syntax.Refresh) error {
 	if err != nil {
 		return err
 	}
+	read.reset()
 	for _, path := range read.paths {
 		a.engine.cache.invalidate(path)
 	}

@@ -132,6 +132,26 @@ func TestADeltaFolderMayBeNamedLikeAPartitionOrAPattern(t *testing.T) {
 	}
 }
 
+func TestAReadByPathKeepsItsFiles(t *testing.T) {
+	u := newUser(t)
+	to := session.Destination{Path: "/p", Mode: format.Append}
+	u.expect(u.save("select 1 a", to), "")
+	u.play("create temp view v using parquet options (path '/p')\ncreate table t using parquet location '/p'")
+	u.expect(u.save("select * from v", to), "")
+	u.expect(u.save("select * from v", to), "")
+	u.play(`
+		select count(*) from v => 1
+		select count(*) from t => 3
+		refresh table v
+		cache table v
+		select count(*) from v => 3
+		insert into t values (1)
+		select count(*) from v => 4
+		uncache table v
+		insert overwrite t values (7)
+		select * from v => 7`)
+}
+
 func TestAQuerySeesOneVersionOfATable(t *testing.T) {
 	u := newUser(t)
 	u.play("create table t using delta as select 1 a")

@@ -2,8 +2,10 @@ package format
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"tarn/dataframe/fault"
 	"tarn/dataframe/table"
@@ -30,7 +32,7 @@ type Source struct {
 	CheckFolder func(context.Context, store.Path) error
 }
 
-// Table is a table.WithHidden over data files. Each scan lists them anew.
+// Table is a table.WithHidden over data files. Files says which a query reads.
 type Table struct {
 	source Source
 	lister *lister
@@ -38,6 +40,8 @@ type Table struct {
 	set FileSet
 	// bytes is the files' size when the table was opened.
 	bytes int64
+	// first is the files that the table had when it was opened, or after Relist, next read.
+	first atomic.Pointer[[]listed]
 }
 
 // Open lists the files, and works out the schema if the source has none.
@@ -64,6 +68,7 @@ func Open(ctx context.Context, source Source) (*Table, error) {
 	if notice != "" {
 		source.Settings.Notice(notice)
 	}
+	t.first.Store(&files)
 	for i, f := range files {
 		if t.bytes += f.Size; source.CheckFolder != nil && (i == 0 || f.dir.Name != files[i-1].dir.Name) {
 			if err := source.CheckFolder(ctx, f.dir); err != nil {
@@ -217,17 +222,43 @@ func (t *Table) EstimateRows(context.Context) float64 {
 	return float64(t.bytes) / valueBytes / float64(max(1, len(t.set.Schema)-len(t.set.Partitions)))
 }
 
-// Files returns the files that are there now.
+// Relist lets the next query see files that were added since the table was opened.
+func (t *Table) Relist() { t.first.Store(nil) }
+
+// Files returns the files that a query reads. A catalog's table has those that are
+// there now. As in Spark, one read by path keeps those that it began with, so that a
+// frame does not take in rows appended from itself. Once one of them is gone or
+// changed, where Spark fails, it too has those that are there now.
 func (t *Table) Files(ctx context.Context) (FileSet, error) {
 	set := t.set
-	files, _, err := t.list(ctx)
-	if err == nil {
-		set.Files, err = withPartitions(withoutEmpty(files), set.Schema.Select(set.Partitions), t.source.Settings)
+	files, err := table.Version(ctx, fmt.Sprint(t.source.Declared, t.source.Paths, t.source.Options, t.source.Dropped), func() ([]listed, error) {
+		files, _, err := t.list(ctx)
+		return files, err
+	})
+	if err != nil {
+		return set, err
 	}
+	if first := t.first.Load(); first != nil && !t.source.Declared && allAmong(*first, files) {
+		files = *first
+	} else {
+		t.first.Store(&files)
+	}
+	set.Files, err = withPartitions(withoutEmpty(files), set.Schema.Select(set.Partitions), t.source.Settings)
 	return set, err
 }
 
-// Scan reads the files that are there now.
+func allAmong(wanted, files []listed) bool {
+	byURI := make(map[string]File, len(files))
+	for _, f := range files {
+		byURI[f.URI] = f.File
+	}
+	return !slices.ContainsFunc(wanted, func(f listed) bool {
+		now, found := byURI[f.URI]
+		return !found || now.Size != f.Size || !now.Modified.Equal(f.Modified)
+	})
+}
+
+// Scan reads the table's Files.
 func (t *Table) Scan(ctx context.Context, request table.Request) ([]table.Split, error) {
 	set, err := t.Files(ctx)
 	if err != nil {
