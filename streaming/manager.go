@@ -80,17 +80,21 @@ func (m *Manager) Start(ctx context.Context, spec Spec) (*Query, error) {
 	return q, nil
 }
 
-// checkFolders refuses a query that would feed on its own output by accident.
+// checkFolders refuses a query that would feed on its own output.
 func (q *Query) checkFolders() error {
 	sink, ok := q.Sink.(inFolder)
 	if !ok {
 		return nil
 	}
 	for _, input := range q.inputs {
-		if source, ok := input.Source.(inFolder); ok && source.Folder().Name != sink.Folder().Name && source.Folder().SameAs(sink.Folder()) {
+		if source, ok := input.Source.(inFolder); ok && source.Folder().SameAs(sink.Folder()) {
+			why := ""
+			if source.Folder().Name != sink.Folder().Name {
+				why = " here: this disk ignores case, or one is a link to the other"
+			}
 			return fault.Analysis.New("STREAMING_SOURCE_IS_SINK",
-				"The stream reads %s and writes %s, which are one folder here: this disk ignores case, or one is a link to the other. "+
-					"The query would read its own output without end. Give the output another name.", source.Folder(), sink.Folder())
+				"The stream reads %s and writes %s, which are one folder%s. "+
+					"The query would read its own output without end. Give the output another name.", source.Folder(), sink.Folder(), why)
 		}
 	}
 	return nil

@@ -142,11 +142,13 @@ func TestANewStartReplacesTheRunOnItsCheckpoint(t *testing.T) {
 	s.manager = ours
 }
 
-func TestOneFolderUnderTwoNamesIsRefused(t *testing.T) {
+func TestAQueryMayNotFeedOnItself(t *testing.T) {
 	s := newStory(t, "select * from s")
 	s.disk.IgnoreCase, s.out = true, "IN"
 	s.add("(1, 'a')")
 	refused(t, s.drain(), "STREAMING_SOURCE_IS_SINK", "ignores case")
+	s.out = "in"
+	refused(t, s.drain(), "STREAMING_SOURCE_IS_SINK", "its own output")
 }
 
 func TestRefusedPlans(t *testing.T) {
