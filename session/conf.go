@@ -91,13 +91,16 @@ type conf struct {
 	settings types.Settings
 }
 
-// poolConf returns the settings of a Synapse pool, under a workspace's own.
-func poolConf(warehouse string, own map[string]string) (conf, error) {
+// poolConf returns the settings of a Synapse or Fabric pool, under a workspace's own.
+func poolConf(warehouse string, w *workspace.Workspace) (conf, error) {
 	explicit := map[string]string{
 		ansiKey: "false", timeZoneKey: "UTC", warehouseKey: warehouse,
 		"spark.app.name": "Tarn", "spark.master": "local[*]",
 	}
-	maps.Copy(explicit, own)
+	if w.Flavor == workspace.Fabric {
+		explicit[defaultFormatKey] = deltaFormat
+	}
+	maps.Copy(explicit, w.Conf)
 	pool, err := newConf(explicit)
 	if err != nil {
 		return conf{}, fmt.Errorf("under [conf] in tarn.toml: %w", err)

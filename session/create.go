@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -56,7 +57,7 @@ func (a *Action) newEntry(ctx context.Context, s *syntax.CreateTable, existing *
 	} else if byPath != nil && isPath(byPath) && byPath.Format == deltaFormat {
 		return byPath, nil
 	}
-	database, name, err := a.splitName(s.Name)
+	database, name, err := a.splitName(ctx, s.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -79,6 +80,12 @@ func (a *Action) newEntry(ctx context.Context, s *syntax.CreateTable, existing *
 		entry.PartitionBy, entry.Properties, entry.Comment = s.PartitionBy, s.Properties, s.Comment
 		entry.Options = table.NewOptions(s.Options)
 		delete(entry.Options, "path")
+		if hasRules(s) {
+			return nil, onlyDelta(entry, "have generated columns or constraints")
+		}
+	}
+	if err := entry.CheckNoSecrets(); err != nil {
+		return nil, err
 	}
 	switch {
 	case given != nil:
@@ -89,6 +96,11 @@ func (a *Action) newEntry(ctx context.Context, s *syntax.CreateTable, existing *
 		return entry, checkVacant(ctx, entry)
 	}
 	return entry, nil
+}
+
+func hasRules(s *syntax.CreateTable) bool {
+	return slices.ContainsFunc(s.Columns, func(f types.Field) bool { return f.Metadata[syntax.GenerationKey] != nil }) ||
+		slices.ContainsFunc(slices.Collect(maps.Keys(s.Properties)), func(key string) bool { return strings.HasPrefix(key, syntax.ConstraintPrefix) })
 }
 
 // checkVacant keeps a managed table from adopting files, which dropping it would delete.
@@ -115,7 +127,18 @@ func filesIn(ctx context.Context, folder store.Path) (files []store.Path, err er
 
 // CreateTable runs CREATE TABLE, in any of its forms.
 func (a *Action) CreateTable(ctx context.Context, s *syntax.CreateTable) error {
+	release, err := a.lockTable(ctx, s.Name)
+	if err != nil {
+		return err
+	}
+	defer release()
 	existing, err := a.existingTable(ctx, s.Name)
+	if existing != nil && existing.Discovered && s.Location != "" && s.Query == nil && !s.Replace {
+		// Notebooks write a folder under Tables, and then register it under the name that it already has.
+		if given, err := a.location(s.Location, nil); err == nil && given.SameAs(existing.Location) {
+			existing = nil
+		}
+	}
 	switch {
 	case err != nil || existing != nil && s.IfNotExists:
 		return err
@@ -296,6 +319,14 @@ func (a *Action) dropTable(ctx context.Context, s *syntax.DropTable) error {
 		return nil
 	}
 	entry, err := a.findEntry(ctx, s.Name)
+	if entry != nil && !isPath(entry) {
+		release, failure := a.lockTable(ctx, s.Name)
+		if failure != nil {
+			return failure
+		}
+		defer release()
+		entry, err = a.findEntry(ctx, s.Name)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -308,6 +339,9 @@ func (a *Action) dropTable(ctx context.Context, s *syntax.DropTable) error {
 		return fault.Analysis.New("WRONG_COMMAND_FOR_OBJECT_TYPE", "%s is a table. Use DROP TABLE.", quotedName(entry))
 	case !s.View && entry.Kind == catalog.View:
 		return fault.Analysis.New("WRONG_COMMAND_FOR_OBJECT_TYPE", "%s is a view. Use DROP VIEW.", quotedName(entry))
+	}
+	if entry.Discovered && entry.Kind == catalog.External {
+		a.Settings.Notice("The files in " + entry.Location.String() + " stay, and a Delta folder under Tables is always a table. To remove it, delete the folder.")
 	}
 	defer a.engine.cache.forgetTable(entry)
 	return a.engine.catalog.DropTable(ctx, entry)

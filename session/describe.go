@@ -1,9 +1,11 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -60,7 +62,7 @@ func (a *Action) describe(ctx context.Context, s *syntax.Describe) (*table.Memor
 		return nil, err
 	}
 	if s.Column != nil {
-		return describeColumn(entry, s.Column)
+		return describeColumn(entry, s.Column, s.Extended)
 	}
 	rows := newDescription().addColumns(entry.Schema)
 	if len(entry.PartitionBy) > 0 {
@@ -69,15 +71,42 @@ func (a *Action) describe(ctx context.Context, s *syntax.Describe) (*table.Memor
 			rows.addColumns(entry.Schema.Select([]int{entry.Schema.Index(name)}))
 		}
 	}
+	if s.Partition != nil {
+		return a.describePartition(ctx, rows, entry, s)
+	}
 	if s.Extended && entry.Kind != temporary {
-		rows.add("", "", "").add("# Detailed Table Information", "", "")
-		for _, detail := range a.details(entry) {
-			if detail[1] != "" {
-				rows.add(detail[0], detail[1], "")
-			}
-		}
+		rows.addSection("# Detailed Table Information", a.details(entry))
 	}
 	return rows.table(), nil
+}
+
+func (r *result) addSection(title string, details [][2]string) *result {
+	r.add("", "", "").add(title, "", "")
+	for _, detail := range details {
+		if detail[1] != "" {
+			r.add(detail[0], detail[1], "")
+		}
+	}
+	return r
+}
+
+// describePartition ends the description of a table with that of one partition.
+func (a *Action) describePartition(ctx context.Context, rows *result, entry *catalog.Table, s *syntax.Describe) (*table.Memory, error) {
+	if entry.Format == deltaFormat || len(entry.PartitionBy) == 0 {
+		return nil, fault.Analysis.New("UNSUPPORTED_FEATURE.TABLE_OPERATION", "DESCRIBE … PARTITION needs a partitioned table of plain files, and %s is not one.", quotedName(entry))
+	}
+	if _, err := a.partitionFolder(entry, s.Partition); err != nil {
+		return nil, err
+	}
+	found, err := a.livePartitions(ctx, entry, s.Partition, true)
+	if err != nil || !s.Extended {
+		return rows.table(), err
+	}
+	options := [2]string{"Storage Properties", joinPairs(entry.Options, "[", "%s=%s", ", ", "]")}
+	return rows.addSection("# Detailed Partition Information", [][2]string{
+		{"Database", entry.Database}, {"Table", entry.Name}, {"Partition Values", "[" + strings.ReplaceAll(found[0].Relative, "/", ", ") + "]"},
+		{"Location", entry.Location.Join(found[0].Relative).String()}, options,
+	}).addSection("# Storage Information", [][2]string{{"Location", entry.Location.String()}, options}).table(), nil
 }
 
 func newDescription() *result {
@@ -93,26 +122,58 @@ func (r *result) addColumns(schema types.Schema) *result {
 
 // details returns the labels and values of DESCRIBE EXTENDED. Delta lists its own.
 func (a *Action) details(entry *catalog.Table) [][2]string {
-	properties := joinPairs(entry.Properties, "[", "%s=%s", ", ", "]")
 	if entry.Format == deltaFormat {
 		return [][2]string{
 			{"Name", strings.Join(quoteEach(fullName(entry)), ".")}, {"Type", string(entry.Kind)}, {"Comment", entry.Comment},
-			{"Location", entry.Location.String()}, {"Provider", entry.Format}, {"Table Properties", properties},
+			{"Location", entry.Location.String()}, {"Provider", entry.Format},
+			{"Is_managed_location", onlyIf(entry.Kind == catalog.Managed, "true")}, {"Table Properties", joinPairs(entry.Properties, "[", "%s=%s", ",", "]")},
 		}
 	}
 	details := [][2]string{
 		{"Catalog", CatalogName}, {"Database", entry.Database}, {"Table", entry.Name},
 		{"Created Time", entry.Created.In(a.Settings.Zone).Format(time.UnixDate)}, {"Last Access", "UNKNOWN"}, {"Created By", "Tarn"},
-		{"Type", string(entry.Kind)}, {"Provider", entry.Format}, {"Comment", entry.Comment}, {"Table Properties", properties},
+		{"Type", string(entry.Kind)}, {"Provider", entry.Format}, {"Comment", entry.Comment}, {"Table Properties", joinPairs(entry.Properties, "[", "%s=%s", ", ", "]")},
 	}
 	if entry.Kind == catalog.View {
 		return append(details, [][2]string{
-			{"View Text", entry.ViewText}, {"View Original Text", entry.ViewText}, {"View Catalog and Namespace", CatalogName + "." + entry.ViewDatabase},
+			{"View Text", entry.ViewText}, {"View Original Text", entry.ViewText}, {"View Schema Mode", "COMPENSATION"},
+			{"View Catalog and Namespace", CatalogName + "." + entry.ViewDatabase}, {"View Query Output Columns", quotedList(viewSources(entry))},
 		}...)
 	}
 	return append(details, [][2]string{
 		{"Location", entry.Location.String()}, {"Storage Properties", joinPairs(entry.Options, "[", "%s=%s", ", ", "]")},
+		{"Partition Provider", onlyIf(len(entry.PartitionBy) > 0, "Catalog")},
 	}...)
+}
+
+func onlyIf(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func quotedList(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = types.Quote(name)
+	}
+	return onlyIf(len(names) > 0, "["+strings.Join(quoted, ", ")+"]")
+}
+
+// information is the long column of SHOW TABLE EXTENDED.
+func (a *Action) information(entry *catalog.Table) string {
+	details := [][2]string{{"Table", entry.Name}, {"Type", string(catalog.View)}}
+	if entry.Kind != temporary {
+		details = a.details(entry)
+	}
+	var text strings.Builder
+	for _, detail := range append(details, [][2]string{{"Partition Columns", quotedList(entry.PartitionBy)}, {"Schema", entry.Schema.Tree(math.MaxInt32)}}...) {
+		if detail[1] != "" {
+			fmt.Fprintf(&text, "%s: %s\n", detail[0], detail[1])
+		}
+	}
+	return text.String()
 }
 
 // joinPairs writes a map in order, without its secrets. An empty map gives no text.
@@ -127,16 +188,28 @@ func joinPairs(pairs map[string]string, opening, layout, separator, closing stri
 	return opening + strings.Join(items, separator) + closing
 }
 
-func describeColumn(entry *catalog.Table, name []string) (*table.Memory, error) {
-	at := entry.Schema.Index(name[len(name)-1])
-	if at < 0 {
-		return nil, fault.Analysis.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "%s has no column %s. It has: %s.", types.Quote(entry.Name), types.Quote(name...), strings.Join(entry.Schema.Names(), ", "))
+// columnAt returns the position of the column that a name ends in.
+func columnAt(entry *catalog.Table, name []string) (int, error) {
+	if at := entry.Schema.Index(name[len(name)-1]); at >= 0 {
+		return at, nil
 	}
-	f, comment := entry.Schema[at], "NULL"
-	if f.Comment() != "" {
-		comment = f.Comment()
+	return 0, fault.Analysis.New("UNRESOLVED_COLUMN.WITH_SUGGESTION", "%s has no column %s. It has: %s.", types.Quote(entry.Name), types.Quote(name...), strings.Join(entry.Schema.Names(), ", "))
+}
+
+func describeColumn(entry *catalog.Table, name []string, extended bool) (*table.Memory, error) {
+	at, err := columnAt(entry, name)
+	if err != nil {
+		return nil, err
 	}
-	return newResult(required("info_name", "info_value")...).add("col_name", f.Name).add("data_type", f.Type.String()).add("comment", comment).table(), nil
+	f := entry.Schema[at]
+	rows := newResult(required("info_name", "info_value")...).add("col_name", f.Name).add("data_type", f.Type.String()).add("comment", cmp.Or(f.Comment(), "NULL"))
+	if extended && entry.Format != deltaFormat {
+		// The catalog keeps no statistics.
+		for _, label := range []string{"min", "max", "num_nulls", "distinct_count", "avg_col_len", "max_col_len", "histogram"} {
+			rows.add(label, "NULL")
+		}
+	}
+	return rows.table(), nil
 }
 
 func (a *Action) describeDatabase(ctx context.Context, s *syntax.Describe) (*table.Memory, error) {

@@ -1,7 +1,9 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 	"tarn/lake/catalog"
+	"tarn/workspace"
 )
 
 // CatalogName is the name of the one catalog.
@@ -23,6 +26,9 @@ func (a *Action) Table(ctx context.Context, name *syntax.Table) (syntax.Query, e
 	if name.Describe != nil {
 		rows, err := a.describeDelta(ctx, name.Describe)
 		return &syntax.Source{Table: rows}, err
+	}
+	if name.Rowset != nil {
+		return a.rowset(ctx, name.Rowset)
 	}
 	if frame := a.arguments[name.Name[0]]; frame != nil && len(name.Name) == 1 {
 		return frame, nil
@@ -99,14 +105,24 @@ func merged(base, over table.Options) table.Options {
 }
 
 // splitName returns the database and the table that a name means.
-func (a *Action) splitName(parts []string) (database, name string, err error) {
+func (a *Action) splitName(ctx context.Context, parts []string) (database, name string, err error) {
 	last := len(parts) - 1
-	database, err = a.databaseName(parts[:last])
+	database, err = a.databaseName(ctx, parts[:last])
 	return database, parts[last], err
 }
 
 // databaseName returns the database that a name means. An empty name is the current one.
-func (a *Action) databaseName(parts []string) (string, error) {
+func (a *Action) databaseName(ctx context.Context, parts []string) (string, error) {
+	lakehouse, database := a.lakehouseParts(parts)
+	if lakehouse != "" {
+		if ours, err := a.engine.catalog.IsLakehouse(ctx, lakehouse); err != nil || ours {
+			return strings.ToLower(cmp.Or(database, catalog.DefaultDatabase)), err
+		} else if strings.EqualFold(database, catalog.DefaultSchema) {
+			return strings.ToLower(lakehouse), nil // Another lakehouse is a database.
+		} else if database != "" {
+			return "", fault.Analysis.New("SCHEMA_NOT_FOUND", "%s is not this lake's lakehouse. If it should be, set lakehouse = %q in tarn.toml.", types.Quote(lakehouse), lakehouse)
+		}
+	}
 	if len(parts) > 0 && strings.EqualFold(parts[0], CatalogName) {
 		parts = parts[1:]
 	}
@@ -116,13 +132,43 @@ func (a *Action) databaseName(parts []string) (string, error) {
 	case 1:
 		return strings.ToLower(parts[0]), nil
 	}
-	return "", fault.Analysis.New("REQUIRES_SINGLE_PART_NAMESPACE", "%s is not a database: the only catalog is %s, and its databases have names of one part.", types.Quote(parts...), CatalogName)
+	return "", fault.Analysis.New("REQUIRES_SINGLE_PART_NAMESPACE",
+		"%s is not a database: the only catalog is %s, and its databases have names of one part. For Fabric's longer names, set flavor = \"fabric\" in tarn.toml.", types.Quote(parts...), CatalogName)
+}
+
+// lakehouseParts reads what comes before a table's name as Fabric does: as lakehouse,
+// lakehouse.schema or workspace.lakehouse.schema. It returns "" for any other name.
+func (a *Action) lakehouseParts(parts []string) (lakehouse, schema string) {
+	if len(parts) > 0 && strings.EqualFold(parts[0], CatalogName) {
+		parts = parts[1:]
+	}
+	switch n := len(parts); {
+	case a.engine.config.Workspace.Flavor != workspace.Fabric || n == 0 || n > 3:
+	case n > 1:
+		return parts[n-2], parts[n-1]
+	case !slices.Contains(append(a.engine.formatNames(), GlobalDatabase), strings.ToLower(parts[0])):
+		return parts[0], ""
+	}
+	return "", ""
+}
+
+// claimLakehouse is called with a table's name before the table is changed.
+func (a *Action) claimLakehouse(ctx context.Context, table []string) error {
+	lakehouse, _ := a.lakehouseParts(table[:len(table)-1])
+	if lakehouse == "" {
+		return nil
+	}
+	claimed, err := a.engine.catalog.ClaimLakehouse(ctx, lakehouse)
+	if claimed {
+		a.Settings.Notice(fmt.Sprintf("From now on %s names this lake's lakehouse. To choose another name, set lakehouse in tarn.toml.", types.Quote(lakehouse)))
+	}
+	return err
 }
 
 // findEntry returns the stored table or view of a name, or nil. For a name such
 // as delta.`/a/b` it returns an entry that isPath.
 func (a *Action) findEntry(ctx context.Context, parts []string) (*catalog.Table, error) {
-	database, name, err := a.splitName(parts)
+	database, name, err := a.splitName(ctx, parts)
 	if err != nil {
 		return nil, err
 	}
@@ -160,6 +206,9 @@ func (a *Action) requireEntry(ctx context.Context, name []string) (*catalog.Tabl
 
 // requireTable is requireEntry for an operation that a view cannot take.
 func (a *Action) requireTable(ctx context.Context, name []string, operation string) (*catalog.Table, error) {
+	if err := a.claimLakehouse(ctx, name); err != nil {
+		return nil, err
+	}
 	if a.findView(name) == nil {
 		if entry, err := a.requireEntry(ctx, name); err != nil || entry.Kind != catalog.View {
 			return entry, err
@@ -172,7 +221,7 @@ func (a *Action) tableNotFound(ctx context.Context, name []string) error {
 	if a.sees != nil && a.session.findView(name) != nil {
 		return fault.Analysis.New("INVALID_TEMP_OBJ_REFERENCE", "A stored view cannot read the temporary view %s. Make both temporary, or both stored.", types.Quote(name...))
 	}
-	database, last, _ := a.splitName(name)
+	database, last, _ := a.splitName(ctx, name)
 	advice := "There is no database " + types.Quote(database) + "."
 	if listed, err := a.list(ctx, database); err == nil {
 		names := make([]string, len(listed))

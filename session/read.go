@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -76,7 +77,7 @@ func (a *Action) resolvePaths(written []string, options table.Options) ([]store.
 	paths := make([]store.Path, len(written))
 	for i, text := range written {
 		var err error
-		if paths[i], err = a.engine.paths.Resolve(text); err != nil {
+		if paths[i], err = a.engine.paths.With(options).Resolve(text); err != nil {
 			return nil, err
 		}
 	}
@@ -219,7 +220,8 @@ func (a *Action) definition(ctx context.Context, entry *catalog.Table) (*catalog
 	full := *entry
 	switch t := opened.WithHidden.(type) {
 	case *delta.Table:
-		full.Schema, full.PartitionBy, full.Properties, full.Comment = opened.columns(), t.PartitionBy(), t.Properties(), t.Comment()
+		full.Schema, full.PartitionBy, full.Properties, full.Comment = opened.columns(), t.PartitionBy(), t.ProtocolProperties(), t.Comment()
+		maps.Copy(full.Properties, t.Properties())
 	case *format.Table:
 		full.Schema, full.PartitionBy = t.Columns(), t.PartitionBy()
 	}

@@ -51,7 +51,7 @@ func NewEngine(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	defaults, err := poolConf(paths.Warehouse().String(), config.Workspace.Conf)
+	defaults, err := poolConf(paths.Warehouse().String(), config.Workspace)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 	"tarn/lake/catalog"
+	"tarn/lake/delta"
 	"tarn/lake/format"
 )
 
@@ -64,7 +65,7 @@ func (a *Action) list(ctx context.Context, database string) (all []listed, err e
 }
 
 func (a *Action) listMatching(ctx context.Context, database []string, pattern string) ([]listed, error) {
-	name, err := a.databaseName(database)
+	name, err := a.databaseName(ctx, database)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +129,8 @@ func (a *Action) show(ctx context.Context, s *syntax.Show) (*table.Memory, error
 		return rows.table(), err
 	case syntax.ShowTables, syntax.ShowViews:
 		return a.showTables(ctx, s)
+	case syntax.ShowTableDetails:
+		return a.showTableDetails(ctx, s)
 	case syntax.ShowFunctions:
 		if s.Key == "user" {
 			return textColumn("function"), nil
@@ -147,7 +150,15 @@ func (a *Action) show(ctx context.Context, s *syntax.Show) (*table.Memory, error
 	case entry.Kind == temporary:
 		return nil, fault.Analysis.New("EXPECT_PERMANENT_VIEW_NOT_TEMP", "%s is a temporary view, and no statement is kept for one.", types.Quote(s.Name...))
 	}
-	return textColumn("createtab_stmt", createStatement(entry)), nil
+	var generated map[string]string
+	if entry.Format == deltaFormat {
+		t, err := delta.Open(ctx, entry.Location, nil, a.Settings)
+		if err != nil {
+			return nil, err
+		}
+		generated = t.Generated()
+	}
+	return textColumn("createtab_stmt", createStatement(entry, generated)), nil
 }
 
 func (a *Action) showTables(ctx context.Context, s *syntax.Show) (*table.Memory, error) {
@@ -163,6 +174,22 @@ func (a *Action) showTables(ctx context.Context, s *syntax.Show) (*table.Memory,
 		}
 	}
 	return rows.table(), err
+}
+
+func (a *Action) showTableDetails(ctx context.Context, s *syntax.Show) (*table.Memory, error) {
+	all, err := a.listMatching(ctx, s.Name, s.Pattern)
+	if err != nil {
+		return nil, err
+	}
+	rows := newResult(slices.Concat(required("namespace", "tableName"), types.Schema{flag("isTemporary")}, required("information"))...)
+	for _, item := range all {
+		entry, err := a.describeTable(ctx, append(strings.Fields(item.database), item.name))
+		if err != nil {
+			return nil, err
+		}
+		rows.add(item.database, item.name, item.entry == nil, a.information(entry))
+	}
+	return rows.table(), nil
 }
 
 func showProperties(entry *catalog.Table, key string) *table.Memory {
@@ -181,6 +208,15 @@ func (a *Action) showPartitions(ctx context.Context, entry *catalog.Table, spec 
 	if len(entry.PartitionBy) == 0 {
 		return nil, fault.Analysis.New("INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY", "%s is not partitioned.", quotedName(entry))
 	}
+	var names []string
+	if entry.Format != deltaFormat {
+		folders, err := a.livePartitions(ctx, entry, spec, false)
+		for _, folder := range folders {
+			names = append(names, folder.Relative)
+		}
+		slices.Sort(names)
+		return textColumn("partition", names...), err
+	}
 	fixed, err := a.fixedPartition(entry, spec)
 	if err != nil {
 		return nil, err
@@ -197,7 +233,6 @@ func (a *Action) showPartitions(ctx context.Context, entry *catalog.Table, spec 
 	if err != nil {
 		return nil, err
 	}
-	var names []string
 	zone := calendar.NewZone(a.Settings.Zone)
 	for row := range values.Len {
 		folders, wanted := make([]string, len(columns)), true
@@ -213,7 +248,7 @@ func (a *Action) showPartitions(ctx context.Context, entry *catalog.Table, spec 
 	return textColumn("partition", names...), nil
 }
 
-func createStatement(entry *catalog.Table) string {
+func createStatement(entry *catalog.Table, generated map[string]string) string {
 	var out strings.Builder
 	list := func(opening string, items []string) {
 		if len(items) > 0 {
@@ -230,7 +265,7 @@ func createStatement(entry *catalog.Table) string {
 	columns := make([]string, len(entry.Schema))
 	for i, f := range entry.Schema {
 		if columns[i] = types.QuoteIfNeeded(f.Name); !isView {
-			columns[i] = f.DDL()
+			columns[i] = f.DDL() + onlyIf(generated[f.Name] != "", " GENERATED ALWAYS AS ("+generated[f.Name]+")")
 		} else if f.Comment() != "" {
 			columns[i] += " COMMENT " + types.QuoteString(f.Comment())
 		}

@@ -83,6 +83,10 @@ func (a *Action) change(ctx context.Context, statement syntax.Statement, hasPara
 		return a.dropDatabase(ctx, s)
 	case *syntax.CreateTable:
 		return a.CreateTable(ctx, s)
+	case *syntax.AlterTable:
+		return a.alterTable(ctx, s)
+	case *syntax.AlterDatabase:
+		return a.alterDatabase(ctx, s)
 	case *syntax.DropTable:
 		return a.dropTable(ctx, s)
 	case *syntax.Truncate:
@@ -185,7 +189,7 @@ func (a *Action) Use(ctx context.Context, s *syntax.Use) error {
 }
 
 func (a *Action) database(ctx context.Context, parts []string) (*catalog.Database, error) {
-	name, err := a.databaseName(parts)
+	name, err := a.databaseName(ctx, parts)
 	if err != nil {
 		return nil, err
 	}
@@ -194,8 +198,11 @@ func (a *Action) database(ctx context.Context, parts []string) (*catalog.Databas
 
 func (a *Action) createDatabase(ctx context.Context, s *syntax.CreateDatabase) (err error) {
 	database := catalog.Database{Comment: s.Comment, Properties: s.Properties}
-	if database.Name, err = a.databaseName(s.Name); err != nil {
-		return err
+	// A name of one part is the new database's own, even where it could be a lakehouse's.
+	if database.Name = strings.ToLower(s.Name[0]); len(s.Name) > 1 || database.Name == CatalogName {
+		if database.Name, err = a.databaseName(ctx, s.Name); err != nil {
+			return err
+		}
 	}
 	if database.Name == GlobalDatabase {
 		return fault.Analysis.New("RESERVED_DATABASE_NAME", "%s is kept for global temporary views. Choose another name.", GlobalDatabase)
@@ -211,9 +218,11 @@ func (a *Action) dropDatabase(ctx context.Context, s *syntax.DropDatabase) error
 	if len(s.Name) == 1 && strings.EqualFold(s.Name[0], CatalogName) {
 		return fault.Analysis.New("SCHEMA_NOT_FOUND", "%s is the catalog, not a database.", CatalogName)
 	}
-	name, err := a.databaseName(s.Name)
-	if err != nil {
-		return err
+	name, err := s.Name[0], error(nil)
+	if len(s.Name) > 1 {
+		if name, err = a.databaseName(ctx, s.Name); err != nil {
+			return err
+		}
 	}
 	// If the database cannot be listed, dropping it says why.
 	tables, _ := a.engine.catalog.Tables(ctx, name)

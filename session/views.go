@@ -165,11 +165,19 @@ func (a *Action) temporaryView(ctx context.Context, v *view) (syntax.Query, erro
 // sourcesOption holds a stored view's viewText.sources, as JSON.
 const sourcesOption = "querycolumns"
 
+// viewSources returns nil if the option is damaged.
+func viewSources(entry *catalog.Table) (names []string) {
+	if json.Unmarshal([]byte(entry.Options[sourcesOption]), &names) != nil {
+		return nil
+	}
+	return names
+}
+
 func (a *Action) storedView(ctx context.Context, entry *catalog.Table) (syntax.Query, error) {
 	settings := *a.Settings
 	settings.Database = entry.ViewDatabase
-	written := &viewText{text: entry.ViewText, settings: &settings, columns: entry.Schema}
-	if json.Unmarshal([]byte(entry.Options[sourcesOption]), &written.sources) != nil || len(written.sources) != len(entry.Schema) {
+	written := &viewText{text: entry.ViewText, settings: &settings, columns: entry.Schema, sources: viewSources(entry)}
+	if len(written.sources) != len(entry.Schema) {
 		return nil, fmt.Errorf("the catalog's entry for the view %s is damaged: create the view again", quotedName(entry))
 	}
 	return a.readView(ctx, entry.Database+"."+entry.Name, written)
@@ -275,7 +283,7 @@ func (a *Action) createStoredView(ctx context.Context, s *syntax.CreateView, has
 	if hasParams {
 		return fault.NotSupported("parameters in a stored view")
 	}
-	database, name, err := a.splitName(s.Name)
+	database, name, err := a.splitName(ctx, s.Name)
 	if err != nil {
 		return err
 	}

@@ -106,7 +106,18 @@ func (a *Action) SaveAsTable(ctx context.Context, query syntax.Query, name []str
 	if err != nil {
 		return err
 	}
+	if err := a.claimLakehouse(ctx, name); err != nil {
+		return err
+	}
 	existing, err := a.existingTable(ctx, name)
+	if err == nil && (existing == nil || to.Mode == format.Overwrite && existing.Format != deltaFormat) {
+		release, failure := a.lockTable(ctx, name)
+		if failure != nil {
+			return failure
+		}
+		defer release()
+		existing, err = a.existingTable(ctx, name)
+	}
 	switch {
 	case err != nil || existing != nil && to.Mode == format.Ignore:
 		return err

@@ -34,12 +34,18 @@ type Workspace struct {
 	Mounts map[string]string
 	// Conf holds Spark settings for every notebook here.
 	Conf map[string]string
+	// Flavor is empty if neither tarn.toml nor the notebook gives one.
+	Flavor Flavor
+	// Lakehouse is the name by which a Fabric notebook calls the lake. It may be empty.
+	Lakehouse string
 }
 
 type settingsFile struct {
-	Lake   string            `toml:"lake"`
-	Mounts map[string]string `toml:"mounts"`
-	Conf   map[string]any    `toml:"conf"`
+	Lake      string            `toml:"lake"`
+	Flavor    Flavor            `toml:"flavor"`
+	Lakehouse string            `toml:"lakehouse"`
+	Mounts    map[string]string `toml:"mounts"`
+	Conf      map[string]any    `toml:"conf"`
 }
 
 // Find returns the workspace of a notebook in dir. It creates nothing.
@@ -53,6 +59,9 @@ func Find(dir string) (*Workspace, error) {
 		return nil, err
 	}
 	w := &Workspace{Root: root, Dir: dir, Mounts: map[string]string{}, Conf: map[string]string{}}
+	if w.Flavor, w.Lakehouse = settings.Flavor, settings.Lakehouse; w.Flavor != "" && w.Flavor != Synapse && w.Flavor != Fabric {
+		return nil, fmt.Errorf("%s: flavor must be %q or %q, not %q", w.File(), Synapse, Fabric, w.Flavor)
+	}
 	w.Lake = locate(root, cmp.Or(settings.Lake, "lake"))
 	if lake := os.Getenv(LakeVariable); lake != "" {
 		w.Lake = locate(dir, lake)
@@ -100,7 +109,7 @@ func parse(name string, text []byte) (settings settingsFile, err error) {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		first := unknown.Errors[0]
 		line, _ := first.Position()
-		return settings, fmt.Errorf("%s, line %d: unknown setting %q; the settings are lake, [mounts] and [conf]",
+		return settings, fmt.Errorf("%s, line %d: unknown setting %q; the settings are lake, flavor, lakehouse, [mounts] and [conf]",
 			name, line, strings.Join(first.Key(), "."))
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {

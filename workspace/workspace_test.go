@@ -52,3 +52,23 @@ func TestBadSettingsNameTheirPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestANotebookSaysWhatTheSettingsLeaveOpen(t *testing.T) {
+	const fabric = `{"metadata": {"dependencies": {"lakehouse": {"default_lakehouse_name": "bronze"}}}}`
+	for _, c := range []struct {
+		notebook      string
+		given, wanted workspace.Flavor
+		lakehouse     string
+	}{
+		{fabric, "", workspace.Fabric, "bronze"},
+		{fabric, workspace.Synapse, workspace.Synapse, "bronze"},
+		{`{"metadata": {"trident": {"lakehouse": {}}}}`, "", workspace.Fabric, ""},
+		{`{"metadata": {"kernelspec": {"name": "synapse_pyspark"}, "dependencies": ["numpy"]}}`, "", "", ""},
+		{"not JSON", "", "", ""},
+	} {
+		w := &workspace.Workspace{Flavor: c.given}
+		if w.Adopt([]byte(c.notebook)); w.Flavor != c.wanted || w.Lakehouse != c.lakehouse {
+			t.Errorf("%s gave %q and %q", c.notebook, w.Flavor, w.Lakehouse)
+		}
+	}
+}

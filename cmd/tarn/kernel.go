@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -72,6 +74,10 @@ func (p *patientNotebook) open() (*notebook, error) {
 	w, err := workspace.Find(".")
 	if err != nil {
 		return nil, err
+	}
+	// Jupyter Server names the notebook's file here. It may not be saved yet.
+	if text, err := os.ReadFile(filepath.Base(os.Getenv("JPY_SESSION_NAME"))); err == nil {
+		w.Adopt(text)
 	}
 	n, err := openNotebook(w)
 	p.opened.Store(n)

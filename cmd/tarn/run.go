@@ -92,6 +92,7 @@ func run(ctx context.Context, path string, options runOptions) error {
 	if err != nil {
 		return err
 	}
+	w.Adopt(text)
 	terminal := magics.Terminal{Stdout: os.Stdout, Stderr: os.Stderr, Interrupts: interrupts()}
 	if options.fresh {
 		if w.Lake, err = os.MkdirTemp("", "tarn-lake-"); err != nil {

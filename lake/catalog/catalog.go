@@ -1,6 +1,6 @@
 // Package catalog remembers a lake's databases, tables and views. Each is one
 // small JSON file in the lake, made by put-if-absent and never cached, so
-// kernels that share a lake need no lock. Start at Catalog.
+// kernels that share a lake see one another's changes at once. Start at Catalog.
 package catalog
 
 import (
@@ -16,6 +16,7 @@ import (
 	"tarn/dataframe/fault"
 	"tarn/dataframe/types"
 	"tarn/lake/store"
+	"tarn/workspace"
 )
 
 // DefaultDatabase always exists.
@@ -31,11 +32,14 @@ type Catalog struct {
 	paths *store.Resolver
 	// root holds DATABASE.json and DATABASE/TABLE.json.
 	root store.Path
+	// tables is the lakehouse's folder, where new managed tables go if fabric is set.
+	tables store.Path
+	fabric bool
 }
 
 // New returns the catalog of a resolver's lake. It creates nothing.
 func New(paths *store.Resolver) *Catalog {
-	return &Catalog{paths: paths, root: paths.Lake().Join("_catalog")}
+	return &Catalog{paths: paths, root: paths.Lake().Join("_catalog"), tables: paths.Tables(), fabric: paths.Workspace().Flavor == workspace.Fabric}
 }
 
 // Database is a named group of tables.
@@ -80,9 +84,13 @@ func (c *Catalog) Databases(ctx context.Context) ([]*Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	names = append(names, DefaultDatabase)
+	schemas, err := c.schemaNames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names = append(append(names, schemas...), DefaultDatabase)
 	slices.Sort(names)
-	return loadAll(names, func(name string) (*Database, error) { return c.findDatabase(ctx, name) })
+	return loadAll(slices.Compact(names), func(name string) (*Database, error) { return c.findDatabase(ctx, name) })
 }
 
 // Database returns one database, or SCHEMA_NOT_FOUND.
@@ -100,19 +108,47 @@ func (c *Catalog) Database(ctx context.Context, name string) (*Database, error) 
 }
 
 func (c *Catalog) findDatabase(ctx context.Context, name string) (*Database, error) {
-	if name = strings.ToLower(name); name == DefaultDatabase {
-		return &Database{Name: name, Comment: "default database", Location: c.paths.Warehouse()}, nil
-	}
-	if !validName.MatchString(name) {
+	if name = strings.ToLower(name); !validName.MatchString(name) {
 		return nil, nil
 	}
-	var entry databaseEntry
-	found, err := c.load(ctx, c.databaseFile(name), &entry, &entry.Location)
-	if !found {
+	entry := databaseEntry{Database: Database{Name: name, Location: c.defaultLocation(name)}}
+	switch found, err := c.load(ctx, c.databaseFile(name), &entry, &entry.Location); {
+	case err != nil:
 		return nil, err
+	case found:
+	case name == DefaultDatabase:
+		entry.Comment = "default database"
+	default:
+		return c.discoverSchema(ctx, name)
 	}
-	entry.Name = name
 	return &entry.Database, nil
+}
+
+// SameDatabase reports whether two names reach the same tables.
+func (c *Catalog) SameDatabase(a, b string) bool { return c.owner(a) == c.owner(b) }
+
+// UpdateDatabase stores a database as change leaves it. Its tables stay where they are.
+func (c *Catalog) UpdateDatabase(ctx context.Context, name string, change func(*Database) error) error {
+	release, err := c.Lock(ctx, name, "")
+	if err != nil {
+		return err
+	}
+	defer release()
+	database, err := c.Database(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err := change(database); err != nil {
+		return err
+	}
+	if err := checkNoSecrets(database.Location, database.Properties, database.Comment); err != nil {
+		return err
+	}
+	entry := databaseEntry{stored{formatVersion, database.Location.Portable()}, *database}
+	if database.Name == DefaultDatabase && database.Location.SameAs(c.defaultLocation(DefaultDatabase)) {
+		entry.Place = "" // It goes on following the flavor.
+	}
+	return save(ctx, entry, c.databaseFile(name).Replace)
 }
 
 // CreateDatabase adds a database and makes its folder.
@@ -127,8 +163,16 @@ func (c *Catalog) CreateDatabase(ctx context.Context, database Database, ifNotEx
 	if err := checkNoSecrets(database.Location, database.Properties, database.Comment); err != nil {
 		return err
 	}
-	err := fs.ErrExist
-	if name != DefaultDatabase {
+	existing, err := c.findDatabase(ctx, name)
+	if err != nil {
+		return err
+	}
+	if taken, err := c.Table(ctx, DefaultDatabase, name); err != nil {
+		return err
+	} else if existing == nil && taken != nil && taken.Kind == Managed && strings.EqualFold(taken.Location.String(), database.Location.String()) {
+		return sharedFolder(database.Location)
+	}
+	if err = fs.ErrExist; existing == nil {
 		entry := databaseEntry{stored{formatVersion, database.Location.Portable()}, database}
 		err = save(ctx, entry, c.databaseFile(name).PutIfAbsent)
 	}
@@ -145,19 +189,32 @@ func (c *Catalog) CreateDatabase(ctx context.Context, database Database, ifNotEx
 }
 
 func (c *Catalog) defaultLocation(database string) store.Path {
+	switch {
+	case c.fabric && database == DefaultDatabase:
+		return c.tables
+	case c.fabric:
+		return c.tables.Join(database)
+	case database == DefaultDatabase:
+		return c.paths.Warehouse()
+	}
 	return c.paths.Warehouse().Join(database + ".db")
 }
 
 // DropDatabase removes a database, and with cascade its tables. Its folder
 // goes only if that leaves it empty, since it may hold an external table's files.
 func (c *Catalog) DropDatabase(ctx context.Context, name string, ifExists, cascade bool) error {
-	database, err := c.Database(ctx, name)
+	release, err := c.Lock(ctx, name, "")
+	var database *Database
+	if err == nil {
+		defer release()
+		database, err = c.Database(ctx, name)
+	}
 	switch {
 	case ifExists && fault.ClassOf(err) == "SCHEMA_NOT_FOUND":
 		return nil
 	case err != nil:
 		return err
-	case database.Name == DefaultDatabase:
+	case c.owner(name) == DefaultDatabase:
 		return fault.Analysis.New("UNSUPPORTED_FEATURE.DROP_DATABASE", "The default database cannot be dropped.")
 	}
 	tables, err := c.Tables(ctx, name)

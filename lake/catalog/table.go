@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"strings"
 	"time"
@@ -41,6 +42,8 @@ type Table struct {
 	// ViewText is a view's query, whose bare names are looked up in ViewDatabase.
 	ViewText     string `json:"viewText,omitempty"`
 	ViewDatabase string `json:"viewDatabase,omitempty"`
+	// Discovered says that the table has no entry, and is known by its folder under Tables.
+	Discovered bool `json:"-"`
 	// Created is filled in when the table is first stored.
 	Created time.Time `json:"created"`
 }
@@ -51,7 +54,7 @@ type tableEntry struct {
 }
 
 func (c *Catalog) tableFile(database, name string) store.Path {
-	return c.root.Join(strings.ToLower(database), strings.ToLower(name)+entrySuffix)
+	return c.root.Join(c.owner(database), strings.ToLower(name)+entrySuffix)
 }
 
 // Tables lists a database's tables and views, by name.
@@ -60,15 +63,31 @@ func (c *Catalog) Tables(ctx context.Context, database string) ([]*Table, error)
 	if err != nil {
 		return nil, err
 	}
-	names, err := entryNames(ctx, c.root.Join(found.Name))
+	names, err := entryNames(ctx, c.root.Join(c.owner(found.Name)))
 	if err != nil {
 		return nil, err
 	}
-	return loadAll(names, func(name string) (*Table, error) { return c.Table(ctx, database, name) })
+	entries, err := loadAll(names, func(name string) (*Table, error) { return c.storedTable(ctx, database, name) })
+	if err != nil {
+		return nil, err
+	}
+	discovered, err := c.discover(ctx, database, "")
+	return withDiscovered(entries, discovered), err
 }
 
 // Table returns a table or a view, or nil if there is none.
 func (c *Catalog) Table(ctx context.Context, database, name string) (*Table, error) {
+	if t, err := c.storedTable(ctx, database, name); t != nil || err != nil || name == "" {
+		return t, err
+	}
+	discovered, err := c.discover(ctx, database, name)
+	if len(discovered) == 0 {
+		return nil, err
+	}
+	return discovered[0], nil
+}
+
+func (c *Catalog) storedTable(ctx context.Context, database, name string) (*Table, error) {
 	if !validName.MatchString(database) || !validName.MatchString(name) {
 		return nil, nil
 	}
@@ -77,7 +96,7 @@ func (c *Catalog) Table(ctx context.Context, database, name string) (*Table, err
 	if !found {
 		return nil, err
 	}
-	entry.Database, entry.Name = strings.ToLower(database), strings.ToLower(name)
+	entry.Database, entry.Name = c.owner(database), strings.ToLower(name)
 	return &entry.Table, nil
 }
 
@@ -90,26 +109,79 @@ func (c *Catalog) ManagedLocation(ctx context.Context, database, name string) (s
 	if err != nil {
 		return store.Path{}, err
 	}
-	return found.Location.Join(strings.ToLower(name)), nil
+	location := found.Location.Join(strings.ToLower(name))
+	return location, c.checkApart(ctx, location)
 }
 
 // CreateTable records a table whose data, if any, is already written.
 func (c *Catalog) CreateTable(ctx context.Context, t *Table) error {
+	if needed, err := c.needsEntry(ctx, t); !needed || err != nil {
+		return err
+	}
 	err := c.saveTable(ctx, t, c.tableFile(t.Database, t.Name).PutIfAbsent)
 	if errors.Is(err, fs.ErrExist) {
-		return fault.Analysis.New("TABLE_OR_VIEW_ALREADY_EXISTS",
-			"The table or view %s already exists. Choose another name, drop or replace it, or add IF NOT EXISTS.", types.Quote(t.Database, t.Name))
+		return nameTaken(t)
 	}
 	return err
 }
 
+func nameTaken(t *Table) error {
+	return fault.Analysis.New("TABLE_OR_VIEW_ALREADY_EXISTS",
+		"The table or view %s already exists. Choose another name, drop or replace it, or add IF NOT EXISTS.", types.Quote(t.Database, t.Name))
+}
+
 // ReplaceTable records a table over any of its name. It touches no data.
 func (c *Catalog) ReplaceTable(ctx context.Context, t *Table) error {
+	if needed, err := c.needsEntry(ctx, t); err != nil {
+		return err
+	} else if !needed {
+		return c.tableFile(t.Database, t.Name).DeleteAll(ctx)
+	}
 	return c.saveTable(ctx, t, c.tableFile(t.Database, t.Name).Replace)
 }
 
+// RenameTable gives a table or a view another name in its database. The folder of a
+// managed table follows. The new entry comes first and the old one goes last, so
+// after a crash both names may exist, but only one has the data, and the other can be dropped.
+func (c *Catalog) RenameTable(ctx context.Context, t *Table, name string) error {
+	renamed := *t
+	renamed.Name = strings.ToLower(name)
+	if _, err := c.ManagedLocation(ctx, t.Database, name); err != nil {
+		return err
+	}
+	if other, err := c.Table(ctx, t.Database, name); err != nil {
+		return err
+	} else if other != nil {
+		return nameTaken(&renamed)
+	}
+	moves := t.Kind == Managed || t.Discovered
+	if moves {
+		renamed.Location = t.Location.Parent().Join(renamed.Name)
+		if taken, err := renamed.Location.Exists(ctx); err != nil {
+			return err
+		} else if taken {
+			return fault.Runtime.New("LOCATION_ALREADY_EXISTS", "The folder of the new name, %s, already exists. Delete it, or choose another name.", renamed.Location)
+		}
+	}
+	if t.Discovered {
+		return t.Location.Rename(ctx, renamed.Location)
+	}
+	if err := c.CreateTable(ctx, &renamed); err != nil {
+		return err
+	}
+	if moves {
+		if err := t.Location.Rename(ctx, renamed.Location); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("rename the table %s to %s: %w; both names now exist, so drop the one that lacks rows", types.Quote(t.Database, t.Name), types.Quote(name), err)
+		}
+	}
+	return c.tableFile(t.Database, t.Name).DeleteAll(ctx)
+}
+
 func (c *Catalog) saveTable(ctx context.Context, t *Table, put func(context.Context, []byte) error) error {
-	if _, err := c.ManagedLocation(ctx, t.Database, t.Name); err != nil {
+	if err := checkName(t.Name); err != nil {
+		return err
+	}
+	if _, err := c.Database(ctx, t.Database); err != nil {
 		return err
 	}
 	if err := t.CheckNoSecrets(); err != nil {

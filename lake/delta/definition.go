@@ -75,11 +75,7 @@ func (w *write) defineAnew(schema types.Schema) error {
 		Configuration: configuration, CreatedTime: time.Now().UnixMilli(),
 	}
 	if w.read == nil {
-		base := protocol{MinReaderVersion: int32(m.integer(minReaderKey, 1)), MinWriterVersion: int32(m.integer(minWriterKey, 2))}
-		if base.MinReaderVersion > 1 {
-			base.MinWriterVersion = max(base.MinWriterVersion, 2*base.MinReaderVersion+1)
-		}
-		w.protocol = base.listing([]string{"appendOnly", "invariants"})
+		w.protocol = &protocol{MinReaderVersion: 1, MinWriterVersion: int32(min(m.integer(minWriterKey, 2), 2))}
 	} else {
 		m.ID = w.read.ID()
 		// Column ids are never reused, and older versions still need their commit times.
@@ -92,8 +88,9 @@ func (w *write) defineAnew(schema types.Schema) error {
 			return fault.NotSupported("turning on %s for a table that exists", commitTimesKey)
 		}
 	}
-	delete(configuration, minReaderKey)
-	delete(configuration, minWriterKey)
+	if w.protocol, err = w.protocol.upgraded(configuration); err != nil {
+		return err
+	}
 	return w.redefine(m, schema, w.target.PartitionBy)
 }
 
@@ -170,7 +167,7 @@ func (s *Snapshot) checkDeclared(target *Target) error {
 	}
 	existing := table.NewOptions(s.metadata.Configuration)
 	for key, value := range target.Properties {
-		if have := existing.String(key, ""); have != value && key != minReaderKey && key != minWriterKey {
+		if have := existing.String(key, ""); have != value && key != minReaderKey && key != minWriterKey && !strings.HasPrefix(key, featurePrefix) {
 			return fault.Analysis.New("DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY",
 				"The Delta table at %s has the property %s set to %q, not %q.", folder, key, have, value)
 		}

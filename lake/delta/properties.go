@@ -94,7 +94,7 @@ func settable() map[string]valueRule {
 func newConfiguration(target *Target) (map[string]string, error) {
 	configuration, rules := map[string]string{}, settable()
 	set := func(key, value string) error {
-		if lower := strings.ToLower(key); strings.HasPrefix(lower, constraintPrefix) {
+		if lower := strings.ToLower(key); strings.HasPrefix(lower, constraintPrefix) || strings.HasPrefix(lower, featurePrefix) {
 			configuration[lower] = value
 			return nil
 		} else if !strings.HasPrefix(lower, "delta.") {

@@ -100,6 +100,15 @@ func (r *Resolver) inLake(written, name string) Path {
 	return lake.Join(name)
 }
 
+// Workspace returns the workspace whose paths r resolves.
+func (r *Resolver) Workspace() *workspace.Workspace { return r.workspace }
+
+// Tables returns the folder that Fabric keeps tables in.
+func (r *Resolver) Tables() Path {
+	tables, _ := r.resolveInLake("Tables") // Only ".." can fail.
+	return tables
+}
+
 // Warehouse returns the folder of managed databases and tables.
 func (r *Resolver) Warehouse() Path { return r.Lake().Join("synapse/workspaces/local/warehouse") }
 

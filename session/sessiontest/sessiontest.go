@@ -21,8 +21,14 @@ import (
 func NewEngine(t testing.TB) *session.Engine {
 	t.Helper()
 	dir := t.TempDir()
+	return On(t, &workspace.Workspace{Root: dir, Dir: dir, Lake: t.TempDir()})
+}
+
+// On returns an engine on a given workspace, which ends with the test.
+func On(t testing.TB, w *workspace.Workspace) *session.Engine {
+	t.Helper()
 	engine, err := session.NewEngine(session.Config{
-		Workspace: &workspace.Workspace{Root: dir, Dir: dir, Lake: t.TempDir()},
+		Workspace: w,
 		Formats:   []format.Format{parquet.Format{}, csv.Format{}, json.Format{}},
 	})
 	if err != nil {
