@@ -145,10 +145,19 @@ func (p Path) Walk(ctx context.Context, visit func(Path, Entry) error) error {
 	if err != nil {
 		return err
 	}
+	return p.walk(ctx, entries, visit)
+}
+
+func (p Path) walk(ctx context.Context, entries []Entry, visit func(Path, Entry) error) error {
 	for _, entry := range entries {
 		child := p.Join(entry.Name)
-		if err = visit(child, entry); err == nil && entry.IsDir {
-			err = child.Walk(ctx, visit)
+		err := visit(child, entry)
+		if err == nil && entry.IsDir {
+			// On an object store, a folder goes with its last file.
+			var below []Entry
+			if below, err = child.List(ctx); err == nil || errors.Is(err, fs.ErrNotExist) {
+				err = child.walk(ctx, below, visit)
+			}
 		}
 		if err != nil && !errors.Is(err, fs.SkipDir) {
 			return err

@@ -102,7 +102,7 @@ func stat(ctx context.Context, bucket Bucket, name string) (info Info, err error
 			return info, err
 		}
 	}
-	listErr := bucket.List(ctx, Listing{Prefix: prefixOf(name), PageSize: 1}, func(Info) bool {
+	listErr := bucket.List(ctx, Listing{Prefix: prefixOf(name), Deep: true, PageSize: 1}, func(Info) bool {
 		info, err = Info{IsFolder: true}, nil
 		return false
 	})
