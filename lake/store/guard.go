@@ -40,6 +40,18 @@ func (p Path) CheckRemovable() error {
 			return guarded("Tarn will not delete or overwrite %s, because that would take %s (%s). Name a folder inside it.", p, root[0], toOS(root[1]))
 		}
 	}
+	return p.checkSparesWarehouse()
+}
+
+// checkSparesWarehouse is for a disk that ignores case. There /Synapse, a usual
+// folder for a notebook's own files, is also the one that holds the managed tables.
+func (p Path) checkSparesWarehouse() error {
+	warehouse := p.origin.resolver.Warehouse()
+	for dir := warehouse.Name; dir != "/"; dir = path.Dir(dir) {
+		if dir != p.Name && strings.EqualFold(dir, p.Name) && sameFile(toOS(dir), toOS(p.Name)) && exists(warehouse.Name) {
+			return guarded("Tarn will not delete or overwrite %s: this disk ignores case, so that would take the managed tables in %s. Name a folder inside it.", p, warehouse)
+		}
+	}
 	return nil
 }
 

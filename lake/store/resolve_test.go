@@ -101,3 +101,15 @@ func TestGuards(t *testing.T) {
 		t.Fatalf("the new lake's .gitignore is %q, %v", ignore, err)
 	}
 }
+
+func TestAnotherCaseOfTheWarehousesFolderIsGuarded(t *testing.T) {
+	top, resolver := machine(t)
+	must(t, resolver.Warehouse().MakeDir(t.Context()))
+	// The link stands in for a disk that ignores case, where the name is already taken.
+	if err := os.Symlink("synapse", top+"/ws/lake/Synapse"); !os.IsExist(err) {
+		must(t, err)
+	}
+	refused(t, resolve(t, resolver, "/Synapse").DeleteAll(t.Context()), "UNSUPPORTED_OVERWRITE.PATH", "managed tables")
+	must(t, resolve(t, resolver, "/Synapse/Streaming").CheckRemovable())
+	must(t, resolve(t, resolver, "/synapse").CheckRemovable())
+}
