@@ -268,7 +268,11 @@ func (f *deltaFeed) snapshotFiles(ctx context.Context, version int64) ([]*delta.
 	if err := f.reader.CheckReads(snapshot); err != nil {
 		return nil, err
 	}
-	f.sortedVersion, f.sorted = version, slices.SortedFunc(slices.Values(snapshot.Files()), func(a, b *delta.File) int {
+	files, err := snapshot.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f.sortedVersion, f.sorted = version, slices.SortedFunc(slices.Values(files), func(a, b *delta.File) int {
 		return cmp.Or(cmp.Compare(a.ModificationTime, b.ModificationTime), cmp.Compare(a.Path, b.Path))
 	})
 	return f.sorted, nil

@@ -71,7 +71,12 @@ func (s *DeltaSink) Start(ctx context.Context, run Run) error {
 		s.target.Settings.Notice(fmt.Sprintf(
 			"The table at %s is new but the checkpoint is not, so rows that earlier runs read will not be in it. Delete the checkpoint to read them again.", s.Folder()))
 	}
-	if run.Logged < 0 && run.Mode != Complete && snapshot.HasStreamedRows() {
+	if run.Logged >= 0 || run.Mode == Complete {
+		return nil
+	}
+	if streamed, err := snapshot.HasStreamedRows(ctx); err != nil {
+		return err
+	} else if streamed {
 		s.target.Settings.Notice(fmt.Sprintf(
 			"The checkpoint is new but the table at %s has rows from another streaming query. If that one read the same source, they will be in it twice. "+
 				"To start over, delete the table too.", s.Folder()))

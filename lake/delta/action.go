@@ -176,6 +176,9 @@ func (f *File) removal(now int64) *removal {
 }
 
 func unescape(uri string) string {
+	if !strings.Contains(uri, "%") {
+		return uri
+	}
 	if plain, err := url.PathUnescape(uri); err == nil {
 		return plain
 	}

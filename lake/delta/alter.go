@@ -188,7 +188,11 @@ func (a *alteration) checkRows(ctx context.Context, count Counter) error {
 	if err != nil {
 		return err
 	}
-	a.edit = &Edit{write: a.write, reader: reader, files: a.read.Files(), read: map[fileKey]bool{}, metrics: func(Tally) map[string]int64 { return nil }}
+	files, err := a.read.Files(ctx)
+	if err != nil {
+		return err
+	}
+	a.edit = &Edit{write: a.write, reader: reader, files: files, read: map[fileKey]bool{}, metrics: func(Tally) map[string]int64 { return nil }}
 	for _, demand := range a.demands {
 		broken, err := count(ctx, a.edit, syntax.Func("or", syntax.Func("not", demand.Condition), syntax.Func("isnull", demand.Condition)))
 		if err != nil {

@@ -45,13 +45,14 @@ func (r *Reader) Change(ctx context.Context, version int64) (Change, error) {
 
 // HasStreamedRows reports whether the table has rows, and a streaming query has
 // written to it. Such a query commits under its id, which is a UUID.
-func (s *Snapshot) HasStreamedRows() bool {
+func (s *Snapshot) HasStreamedRows(ctx context.Context) (bool, error) {
 	for app := range s.transactions {
 		if uuid.Validate(app) == nil {
-			return len(s.Files()) > 0
+			files, err := s.Files(ctx)
+			return len(files) > 0, err
 		}
 	}
-	return false
+	return false, nil
 }
 
 // CheckReads fails if the reader cannot read the files of another snapshot.

@@ -5,11 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"tarn/dataframe/types"
@@ -31,73 +34,122 @@ type checkpointHint struct {
 
 func (l *Log) hintFile() store.Path { return l.dir.Join("_last_checkpoint") }
 
-// readCheckpoint returns the actions of one checkpoint file and of its sidecars.
-func (l *Log) readCheckpoint(ctx context.Context, file store.Path) ([]action, error) {
-	actions, err := l.readCheckpointFile(ctx, file)
-	if err != nil {
-		return nil, err
-	}
-	for _, a := range slices.Clip(actions) {
-		if a.Sidecar != nil {
-			// Sidecars always lie in this folder, even when named by a full URI.
-			more, err := l.readCheckpointFile(ctx, l.dir.Join("_sidecars", path.Base(unescape(a.Sidecar.Path))))
-			if err != nil {
-				return nil, err
-			}
-			actions = append(actions, more...)
-		}
-	}
-	return actions, nil
+// checkpointFiles is the adds and removes of a checkpoint, which are nearly all of
+// it. They are read once, for the first snapshot that needs them.
+type checkpointFiles struct {
+	log *Log
+	// parts are the checkpoint's files and its sidecars, named from the log's folder.
+	parts []store.Entry
+
+	mu      sync.Mutex
+	actions []fileAction
 }
 
-func (l *Log) readCheckpointFile(ctx context.Context, file store.Path) (actions []action, err error) {
-	if strings.HasSuffix(file.Name, ".json") {
-		var data []byte
-		if data, err = file.Read(ctx); err == nil {
-			actions, err = decodeActions(data)
+// openCheckpoint returns a checkpoint's actions other than adds and removes, and the way to those.
+func (l *Log) openCheckpoint(ctx context.Context, parts []store.Entry) ([]action, *checkpointFiles, error) {
+	found := make([][]action, len(parts))
+	err := inParallel(ctx, len(parts), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
+		return l.scanCheckpoint(ctx, parts[i], false, func(a action) { found[i] = append(found[i], a) })
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	actions, files := slices.Concat(found...), &checkpointFiles{log: l, parts: slices.Clone(parts)}
+	for _, a := range actions {
+		if a.Sidecar != nil {
+			// Sidecars always lie in this folder, even when named by a full URI.
+			files.parts = append(files.parts, store.Entry{Name: "_sidecars/" + path.Base(unescape(a.Sidecar.Path))})
 		}
-	} else {
-		actions, err = readActionRows(ctx, file)
+	}
+	return actions, files, nil
+}
+
+func (c *checkpointFiles) read(ctx context.Context) ([]fileAction, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.actions != nil {
+		return c.actions, nil
+	}
+	found := make([][]fileAction, len(c.parts))
+	err := inParallel(ctx, len(c.parts), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
+		return c.log.scanCheckpoint(ctx, c.parts[i], true, func(a action) { found[i] = append(found[i], fileAction{a.Add, a.Remove}) })
+	})
+	if err == nil {
+		c.actions = slices.Concat(found...)
+	}
+	return c.actions, err
+}
+
+// scanCheckpoint visits the adds and removes in one file of a checkpoint, or else its other actions.
+func (l *Log) scanCheckpoint(ctx context.Context, listed store.Entry, files bool, visit func(action)) error {
+	file := l.dir.Join(listed.Name)
+	entry, err := file.Stat(ctx)
+	switch {
+	case err != nil:
+	case listed.Size > 0 && (entry.Size != listed.Size || !entry.Modified.Equal(listed.Modified)):
+		err = fmt.Errorf("it was replaced while the table was open, and the old %w", fs.ErrNotExist)
+	case strings.HasSuffix(file.Name, ".json"):
+		err = scanActionLines(ctx, file, files, visit)
+	default:
+		err = scanActionRows(ctx, format.FileAt(file, entry.Size, entry.Modified), files, visit)
 	}
 	if err != nil && ctx.Err() == nil {
 		err = l.damaged(file, err)
 	}
-	return actions, err
+	return err
 }
 
-func readActionRows(ctx context.Context, file store.Path) ([]action, error) {
-	entry, err := file.Stat(ctx)
+func scanActionLines(ctx context.Context, file store.Path, files bool, visit func(action)) error {
+	data, err := file.Read(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	actions, err := decodeActions(data)
+	for _, a := range actions {
+		if files == (a.Add != nil || a.Remove != nil) {
+			visit(a)
+		}
+	}
+	return err
+}
+
+func scanActionRows(ctx context.Context, file format.File, files bool, visit func(action)) error {
 	reader, err := parquet.Format{}.NewReader(nil, &types.Settings{Zone: time.UTC})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	rows := newCodec(reflect.TypeFor[action](), true)
 	request := format.Request{Schema: rows.dataType.Fields}
-	for i := range request.Schema {
-		request.Columns = append(request.Columns, i)
+	for i, f := range request.Schema {
+		if files == (f.Name == "add" || f.Name == "remove") {
+			request.Columns = append(request.Columns, i)
+		}
 	}
-	pieces, err := reader.Split(ctx, format.FileAt(file, entry.Size, entry.Modified), request)
+	pieces, err := reader.Split(ctx, file, request)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var actions []action
+	var a action
+	into := reflect.ValueOf(&a).Elem()
 	for _, piece := range pieces {
 		err := piece.Read(ctx, func(b *vector.Batch) error {
-			all := &vector.Vector{Type: rows.dataType, Len: b.Len, Children: b.Columns}
-			for i := range b.Len {
-				actions = append(actions, action{})
-				rows.read(all, i, reflect.ValueOf(&actions[len(actions)-1]).Elem())
+			for row := range b.Len {
+				for i, column := range b.Columns {
+					if !column.IsNull(row) {
+						kind := rows.children[request.Columns[i]]
+						a = action{}
+						kind.read(column, row, into.Field(kind.field))
+						visit(a)
+					}
+				}
 			}
 			return nil
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return actions, nil
+	return nil
 }
 
 // checkpoint writes a classic checkpoint, which every protocol allows.
@@ -109,7 +161,10 @@ func (s *Snapshot) checkpoint(ctx context.Context) error {
 	for _, domain := range s.domains {
 		actions = append(actions, action{Domain: domain})
 	}
-	live, tombstones := s.reconcile()
+	live, tombstones, err := s.reconcile(ctx)
+	if err != nil {
+		return err
+	}
 	for _, file := range live {
 		actions = append(actions, action{Add: file})
 	}

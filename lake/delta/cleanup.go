@@ -44,7 +44,11 @@ func (s *Snapshot) cleanLog(ctx context.Context) error {
 		return nil
 	}
 	// The commits are the only other copy of what the checkpoint holds.
-	if _, err := l.replay(ctx, found, keep); err != nil {
+	kept, err := l.replay(ctx, found, keep)
+	if err == nil {
+		_, err = kept.Files(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	// In the order of their names, so that after a crash what is left has no gap.

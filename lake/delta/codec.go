@@ -1,6 +1,8 @@
 package delta
 
 import (
+	"bytes"
+	"encoding/binary"
 	"reflect"
 	"slices"
 	"strings"
@@ -18,6 +20,10 @@ type codec struct {
 	field int
 	// optional writes the zero value as NULL.
 	optional bool
+	// last is the map that was read last, and lastText its entries. Files in a row
+	// mostly have the same partition values, and then share one map.
+	last           reflect.Value
+	lastText, text []byte
 }
 
 // instant is a TIMESTAMP, in microseconds.
@@ -86,7 +92,12 @@ func (c *codec) read(v *vector.Vector, i int, out reflect.Value) {
 		}
 	case types.KindMap:
 		start, end := v.Span(i)
-		out.Set(reflect.MakeMapWithSize(out.Type(), end-start))
+		if c.repeatsLast(v, start, end) {
+			out.Set(c.last)
+			return
+		}
+		c.last = reflect.MakeMapWithSize(out.Type(), end-start)
+		out.Set(c.last)
 		for at := start; at < end; at++ {
 			value := reflect.New(out.Type().Elem()).Elem()
 			c.children[0].read(v.Children[1], at, value)
@@ -99,6 +110,21 @@ func (c *codec) read(v *vector.Vector, i int, out reflect.Value) {
 	default:
 		out.SetInt(v.Int(i))
 	}
+}
+
+// repeatsLast reports whether some entries of a map of strings are those of the map before.
+func (c *codec) repeatsLast(v *vector.Vector, start, end int) bool {
+	c.lastText, c.text = c.text, c.lastText[:0]
+	for at := start; at < end; at++ {
+		for _, side := range v.Children {
+			if side.IsNull(at) {
+				c.text = binary.AppendVarint(c.text, -1)
+			} else {
+				c.text = append(binary.AppendVarint(c.text, int64(len(side.Bytes(at)))), side.Bytes(at)...)
+			}
+		}
+	}
+	return c.last.IsValid() && bytes.Equal(c.text, c.lastText)
 }
 
 func (c *codec) write(out *vector.Vector, value reflect.Value) {

@@ -22,7 +22,7 @@ import (
 // commit publishes the write as the next free version, passing over commits
 // that others made meanwhile if they do not conflict with it.
 func (w *write) commit(ctx context.Context, written []format.Written) error {
-	actions, err := w.actions(written)
+	actions, err := w.actions(ctx, written)
 	if err != nil {
 		return err
 	}

@@ -36,11 +36,15 @@ func (t *Table) Detail(ctx context.Context, name string) (*table.Memory, error) 
 	if err != nil {
 		return nil, err
 	}
+	files, err := s.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
 	row := detailRow{
 		Format: "delta", ID: s.ID(), Name: cmp.Or(name, s.metadata.Name), Location: s.log.folder.String(),
 		CreatedAt: instant(s.metadata.CreatedTime * 1000), LastModified: instant(s.stamp.Modified.UnixMilli() * 1000),
 		PartitionColumns: notNull(s.metadata.PartitionColumns), ClusteringColumns: notNull(s.clusteringColumns()),
-		NumFiles: new(int64(len(s.Files()))), SizeInBytes: new(sizeOf(s.Files())), Properties: s.metadata.Configuration,
+		NumFiles: new(int64(len(files))), SizeInBytes: new(sizeOf(files)), Properties: s.metadata.Configuration,
 		MinReaderVersion: s.protocol.MinReaderVersion, MinWriterVersion: s.protocol.MinWriterVersion, TableFeatures: notNull(s.protocol.names()),
 	}
 	if s.metadata.Description != "" {

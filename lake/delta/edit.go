@@ -66,7 +66,10 @@ func (t *Table) Edit(ctx context.Context, target Target) (*Edit, error) {
 	} else if e.write.read == nil {
 		return nil, log.notATable(ctx)
 	}
-	e.write.edit, e.files = e, e.write.read.Files()
+	if e.files, err = e.write.read.Files(ctx); err != nil {
+		return nil, err
+	}
+	e.write.edit = e
 	e.reader, err = e.write.read.NewReader(nil, target.Settings)
 	return e, err
 }

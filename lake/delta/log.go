@@ -4,6 +4,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -185,7 +186,7 @@ func (l *Log) refresh(ctx context.Context) (*Snapshot, error) {
 		if err != nil {
 			return nil, err
 		}
-		if snapshot, err = snapshot.after(snapshot.Version+1, entry, actions); err != nil {
+		if snapshot, err = snapshot.after(snapshot.Version+1, entry, slices.Values(actions)); err != nil {
 			return nil, err
 		}
 	}
@@ -214,26 +215,40 @@ func (l *Log) replay(ctx context.Context, found listing, version int64) (*Snapsh
 			start = max(start, at)
 		}
 	}
-	var actions []action
-	var stamp store.Entry
-	for _, stamp = range found.checkpoints[start] {
-		part, err := l.readCheckpoint(ctx, l.dir.Join(stamp.Name))
-		if err != nil {
-			return nil, err
-		}
-		actions = append(actions, part...)
-	}
+	// A stray file with a huge number must not have room made for all the commits before it.
 	for at := start + 1; at <= version; at++ {
-		commit, err := l.readCommit(ctx, at)
-		if err != nil {
+		if _, listed := found.commits[at]; !listed {
+			if _, err := l.readCommit(ctx, at); err != nil {
+				return nil, err
+			}
+		}
+	}
+	empty, stamp := &Snapshot{log: l}, found.commits[version]
+	// The checkpoint's actions come first, and then each commit's.
+	actions := make([][]action, 1+version-start)
+	if parts := found.checkpoints[start]; parts != nil {
+		var err error
+		if actions[0], empty.unread, err = l.openCheckpoint(ctx, parts); err != nil {
 			return nil, err
 		}
-		actions = append(actions, commit...)
+		stamp = cmp.Or(stamp, parts[0])
 	}
-	if entry, ok := found.commits[version]; ok {
-		stamp = entry
+	err := inParallel(ctx, len(actions)-1, storeCalls, func(ctx context.Context, i int) (err error) {
+		actions[1+i], err = l.readCommit(ctx, start+1+int64(i))
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return (&Snapshot{log: l}).after(version, stamp, actions)
+	return empty.after(version, stamp, func(yield func(action) bool) {
+		for _, some := range actions {
+			for _, a := range some {
+				if !yield(a) {
+					return
+				}
+			}
+		}
+	})
 }
 
 // readCommit returns the actions of a commit that must exist.

@@ -100,9 +100,9 @@ func (s *Snapshot) newOptimizer(options Optimization) (o *optimizer, err error) 
 // chosenFiles returns the files of the partitions that meet Where.
 func (o *optimizer) chosenFiles(ctx context.Context) ([]*File, error) {
 	read := o.write.read
-	files := read.Files()
-	if len(o.Where) == 0 {
-		return files, nil
+	files, err := read.Files(ctx)
+	if len(o.Where) == 0 || err != nil {
+		return files, err
 	}
 	positions, values, err := o.reader.partitionValues(files, read.metadata.PartitionColumns)
 	if err != nil {

@@ -38,9 +38,17 @@ func (l *Log) Restore(ctx context.Context, options table.Options, settings *type
 	if err != nil {
 		return nil, err
 	} else if then.Version == now.Version {
-		return memoryOf[restoreRow]("restore", nil), nil
+		return &table.Memory{Label: "no result"}, nil
 	}
-	added, removed := lacking(now.Files(), then.Files()), lacking(then.Files(), now.Files())
+	have, err := now.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := then.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	added, removed := lacking(have, wanted), lacking(wanted, have)
 	if len(removed) > 0 && now.metadata.enabled(appendOnlyKey) {
 		return nil, fault.Unsupported.New("DELTA_CANNOT_MODIFY_APPEND_ONLY", "The Delta table at %s has %s set, and this RESTORE would take rows out.", l.folder, appendOnlyKey)
 	}
@@ -63,7 +71,7 @@ func (l *Log) Restore(ctx context.Context, options table.Options, settings *type
 	for _, file := range removed {
 		actions = append(actions, action{Remove: file.removal(time.Now().UnixMilli())})
 	}
-	row := restoreRow{sizeOf(then.Files()), int64(len(then.Files())), int64(len(removed)), int64(len(added)), sizeOf(removed), sizeOf(added)}
+	row := restoreRow{sizeOf(wanted), int64(len(wanted)), int64(len(removed)), int64(len(added)), sizeOf(removed), sizeOf(added)}
 	parameters := map[string]any{"version": then.Version, "timestamp": nil}
 	if text, byTime := options.Get("timestampAsOf"); byTime {
 		parameters["version"], parameters["timestamp"] = nil, text

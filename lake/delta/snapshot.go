@@ -1,9 +1,12 @@
 package delta
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -24,33 +27,40 @@ type Snapshot struct {
 	transactions map[string]*transaction
 	domains      map[string]*domainMetadata
 
-	// mu guards the file lists. Adds and removes wait in pending until someone
-	// asks for the files, so that an append costs nothing for the files before it.
+	// mu guards the file lists. Adds and removes wait in unread and then pending until
+	// someone asks for the files, so that an append costs nothing for the files before it.
 	mu         sync.Mutex
 	live       []*File
 	tombstones []*removal
-	pending    []action
+	unread     *checkpointFiles
+	pending    []fileAction
+}
+
+// fileAction is an add or a remove.
+type fileAction struct {
+	add    *File
+	remove *removal
 }
 
 // after returns the snapshot that these actions, oldest first, lead to.
-func (s *Snapshot) after(version int64, stamp store.Entry, actions []action) (*Snapshot, error) {
+func (s *Snapshot) after(version int64, stamp store.Entry, actions iter.Seq[action]) (*Snapshot, error) {
 	const mostPending = 1000
 	s.mu.Lock()
-	if len(s.pending) > mostPending {
+	if len(s.pending) > mostPending && s.unread == nil {
 		s.settle()
 	}
 	next := &Snapshot{
 		Version: version, log: s.log, stamp: stamp, definition: s.definition,
 		transactions: map[string]*transaction{}, domains: map[string]*domainMetadata{},
-		live: s.live, tombstones: s.tombstones, pending: slices.Clip(s.pending),
+		live: s.live, tombstones: s.tombstones, unread: s.unread, pending: slices.Clip(s.pending),
 	}
 	s.mu.Unlock()
 	maps.Copy(next.transactions, s.transactions)
 	maps.Copy(next.domains, s.domains)
-	for _, a := range actions {
+	for a := range actions {
 		switch {
 		case a.Add != nil || a.Remove != nil:
-			next.pending = append(next.pending, a)
+			next.pending = append(next.pending, fileAction{a.Add, a.Remove})
 		case a.Protocol != nil:
 			next.protocol, next.layout = a.Protocol, nil
 		case a.Metadata != nil:
@@ -86,45 +96,78 @@ func (s *Snapshot) ID() string { return s.metadata.ID }
 func (s *Snapshot) Schema() types.Schema { return s.layout.visible }
 
 // Files returns the data files, oldest first. The caller must not change the list.
-func (s *Snapshot) Files() []*File {
-	live, _ := s.reconcile()
-	return live
+func (s *Snapshot) Files(ctx context.Context) ([]*File, error) {
+	live, _, err := s.reconcile(ctx)
+	return live, err
 }
 
-func (s *Snapshot) reconcile() (live []*File, tombstones []*removal) {
+func (s *Snapshot) reconcile(ctx context.Context) (live []*File, tombstones []*removal, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.unread != nil {
+		if err := s.readFiles(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
 	if len(s.pending) > 0 {
 		s.settle()
 	}
-	return s.live, s.tombstones
+	return s.live, s.tombstones, nil
+}
+
+// readFiles puts the checkpoint's adds and removes before the pending ones. It needs mu.
+func (s *Snapshot) readFiles(ctx context.Context) error {
+	earlier, err := s.unread.read(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		// The checkpoint has gone since, as in a clean-up, but the version may still be there.
+		again, failure := s.log.At(ctx, s.Version)
+		if failure != nil || again.ID() != s.ID() {
+			return err
+		}
+		if s.unread, s.pending = again.unread, again.pending; s.unread == nil {
+			return nil
+		}
+		earlier, err = s.unread.read(ctx)
+	}
+	if err == nil {
+		s.unread, s.pending = nil, slices.Concat(earlier, s.pending)
+	}
+	return err
 }
 
 // settle applies the pending actions to copies of the lists, which older snapshots share. It needs mu.
 func (s *Snapshot) settle() {
-	last := make(map[fileKey]action, len(s.pending))
-	for _, a := range s.pending {
-		last[a.fileKey()] = a
-	}
-	live := slices.DeleteFunc(slices.Clone(s.live), func(f *File) bool { return last[f.key()] != action{} })
-	tombstones := slices.DeleteFunc(slices.Clone(s.tombstones), func(r *removal) bool { return last[r.key()] != action{} })
-	for _, a := range s.pending {
-		switch {
-		case last[a.fileKey()] != a:
-		case a.Add != nil:
-			live = append(live, a.Add)
+	// Going backwards, the first action that is met for a file is the one that counts.
+	met := make(map[fileKey]struct{}, len(s.pending))
+	var live []*File
+	var tombstones []*removal
+	for _, a := range slices.Backward(s.pending) {
+		before := len(met)
+		switch met[a.key()] = struct{}{}; {
+		case len(met) == before:
+		case a.add != nil:
+			live = append(live, a.add)
 		default:
-			tombstones = append(tombstones, a.Remove)
+			tombstones = append(tombstones, a.remove)
 		}
 	}
-	s.live, s.tombstones, s.pending = live, tombstones, nil
+	s.live, s.tombstones, s.pending = superseded(s.live, met, live), superseded(s.tombstones, met, tombstones), nil
 }
 
-func (a action) fileKey() fileKey {
-	if a.Add != nil {
-		return a.Add.key()
+// superseded returns the old entries whose keys were not met, and then the new ones, which come newest first.
+func superseded[Entry interface{ key() fileKey }](old []Entry, met map[fileKey]struct{}, newest []Entry) []Entry {
+	slices.Reverse(newest)
+	return append(slices.DeleteFunc(slices.Clone(old), func(e Entry) bool {
+		_, replaced := met[e.key()]
+		return replaced
+	}), newest...)
+}
+
+func (a fileAction) key() fileKey {
+	if a.add != nil {
+		return a.add.key()
 	}
-	return a.Remove.key()
+	return a.remove.key()
 }
 
 // layout is how a table's columns lie in its files.

@@ -102,7 +102,8 @@ func (t *Table) EstimateRows(ctx context.Context) float64 {
 	if err != nil {
 		snapshot = t.opened
 	}
-	return EstimateRows(snapshot.Files())
+	files, _ := snapshot.Files(ctx) // The scan will report a failure.
+	return EstimateRows(files)
 }
 
 // EstimateRows guesses how many rows some files hold.
@@ -135,5 +136,9 @@ func (t *Table) Scan(ctx context.Context, request table.Request) ([]table.Split,
 			"The Delta table at %s was %s when this DataFrame was made, and is now %s. Read the table again.",
 			snapshot.log.folder, types.Struct(was.visible...), types.Struct(now.visible...))
 	}
-	return t.scan(ctx, snapshot.Files(), snapshot.metadata.PartitionColumns, request)
+	files, err := snapshot.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.scan(ctx, files, snapshot.metadata.PartitionColumns, request)
 }

@@ -139,6 +139,14 @@ func (v *vacuum) learn(live []*File, tombstones []*removal) error {
 	return nil
 }
 
+func (v *vacuum) learnSnapshot(ctx context.Context, s *Snapshot) error {
+	live, tombstones, err := s.reconcile(ctx)
+	if err != nil {
+		return err
+	}
+	return v.learn(live, tombstones)
+}
+
 // learnDropped finds the tombstones that a long retention needs and that checkpoints have let go.
 func (v *vacuum) learnDropped(ctx context.Context) error {
 	log, dropped := v.read.log, time.Now().Add(-v.read.metadata.tombstoneRetention()-time.Minute)
@@ -169,7 +177,7 @@ func (v *vacuum) learnDropped(ctx context.Context) error {
 
 func (v *vacuum) survey(ctx context.Context) error {
 	v.needed, v.expired = map[string]bool{}, map[string]bool{}
-	if err := errors.Join(v.learn(v.read.reconcile()), v.learnDropped(ctx)); err != nil {
+	if err := errors.Join(v.learnSnapshot(ctx, v.read), v.learnDropped(ctx)); err != nil {
 		return err
 	}
 	return v.search(ctx, v.read.log.folder, store.Entry{})
@@ -259,7 +267,7 @@ func (v *vacuum) collect(ctx context.Context, parameters map[string]any, setting
 		return err
 	}
 	if latest.Version > v.read.Version+1 {
-		if err := v.learn(latest.reconcile()); err != nil {
+		if err := v.learnSnapshot(ctx, latest); err != nil {
 			return err
 		}
 	}

@@ -240,7 +240,7 @@ func transactionOf(target *Target) (*transaction, error) {
 }
 
 // actions returns the commit, with its commitInfo first.
-func (w *write) actions(written []format.Written) ([]action, error) {
+func (w *write) actions(ctx context.Context, written []format.Written) ([]action, error) {
 	now := time.Now().UnixMilli()
 	actions := []action{{CommitInfo: &commitInfo{}}}
 	if w.read == nil || w.protocol != w.read.protocol {
@@ -264,7 +264,7 @@ func (w *write) actions(written []format.Written) ([]action, error) {
 		added, actions = append(added, add), append(actions, action{Add: add})
 		w.rows, bytes = w.rows+file.Rows, bytes+file.Size
 	}
-	removed, err := w.replaced(added)
+	removed, err := w.replaced(ctx, added)
 	if err != nil {
 		return nil, err
 	}
@@ -304,7 +304,7 @@ func (w *write) add(written format.Written, modified int64) (*File, error) {
 }
 
 // replaced returns the files that the write takes out of the table.
-func (w *write) replaced(added []*File) ([]*File, error) {
+func (w *write) replaced(ctx context.Context, added []*File) ([]*File, error) {
 	if w.edit != nil {
 		return w.edit.removed, nil
 	}
@@ -319,8 +319,12 @@ func (w *write) replaced(added []*File) ([]*File, error) {
 		}
 		w.touched[key] = true
 	}
+	files, err := w.read.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var removed []*File
-	for _, file := range w.read.Files() {
+	for _, file := range files {
 		if replaced, err := w.overwrites(file); err != nil {
 			return nil, err
 		} else if replaced {
