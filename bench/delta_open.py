@@ -5,28 +5,20 @@ import json
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 
 import deltalake
+from pyspark.sql.connect.session import SparkSession
 
 COMMITS = 10_000
 FILES_PER_COMMIT = 10
 RUNS = 5
 START = 1_700_000_000_000
 COLUMNS = {"id": "long", "name": "string", "amount": "double", "day": "integer"}
-
-# Python's start and the import are not counted. Tarn's start is.
-RIVAL = """
-import sys, time, deltalake
-start = time.perf_counter()
-table = deltalake.DeltaTable(sys.argv[1])
-opened = time.perf_counter() - start
-print(len(table.file_uris()), opened, time.perf_counter() - start)
-"""
 
 
 def commit(version: int) -> list[dict[str, object]]:
@@ -83,38 +75,53 @@ def make_tables(folder: Path) -> dict[str, Path]:
     return {f"a checkpoint and {tail} later commits": usual, "no checkpoint": bare}
 
 
-def check(engine: str, printed: str) -> None:
-    if str(COMMITS * FILES_PER_COMMIT) not in printed.replace("|", " ").split():
-        raise SystemExit(f"{engine} did not find every file:\n{printed}")
+def median_seconds(job: Callable[[Path], int], table: Path, expected: int) -> float:
+    times = []
+    for _ in range(RUNS):
+        start = time.perf_counter()
+        found = job(table)
+        times.append(time.perf_counter() - start)
+        if found != expected:
+            raise SystemExit(f"An engine found {found:,} where there are {expected:,}.")
+    return statistics.median(times)
 
 
-def on_tarn(tarn: Path, table: Path) -> float:
-    query = f"SELECT numFiles FROM (DESCRIBE DETAIL delta.`file:{table}`)"
-    start = time.perf_counter()
-    printed = subprocess.check_output([tarn, "sql", query], cwd=table.parent, text=True)
-    seconds = time.perf_counter() - start
-    check("Tarn", printed)
-    return seconds
-
-
-def on_deltalake(table: Path) -> list[float]:
-    printed = subprocess.check_output([sys.executable, "-c", RIVAL, table], text=True)
-    check("deltalake", printed)
-    return [float(word) for word in printed.split()[1:]]
+def compare(spark: SparkSession, tables: dict[str, Path]) -> None:
+    """Neither engine keeps anything of a table between two opens."""
+    jobs: dict[str, tuple[int, Callable[[Path], int], Callable[[Path], int]]] = {
+        "columns": (
+            len(COLUMNS),
+            lambda table: len(spark.read.format("delta").load(f"file:{table}").columns),
+            lambda table: len(deltalake.DeltaTable(table).schema().fields),
+        ),
+        "files": (
+            COMMITS * FILES_PER_COMMIT,
+            lambda table: spark.sql(f"DESCRIBE DETAIL delta.`file:{table}`").collect()[0].numFiles,
+            lambda table: len(deltalake.DeltaTable(table).file_uris()),
+        ),
+    }
+    print(f"Opening {COMMITS:,} commits and {COMMITS * FILES_PER_COMMIT:,} files; the median of {RUNS} runs.")
+    print(f"\n| Log | Up to its | Tarn | deltalake {deltalake.__version__} |\n|---|---|---:|---:|")
+    for title, table in tables.items():
+        for goal, (expected, *engines) in jobs.items():
+            cells = (f"{median_seconds(job, table, expected):.3f} s" for job in engines)
+            print(f"| {title} | {goal} |", " | ".join(cells), "|")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tarn", type=Path, required=True, help="the tarn program")
-    tarn = parser.parse_args().tarn.resolve()
-    print(f"Opening {COMMITS:,} commits and {COMMITS * FILES_PER_COMMIT:,} files; the median of {RUNS} runs.\n")
-    print("| Log | Tarn, with its files listed | deltalake, opened | deltalake, with its files listed |")
-    print("|---|---:|---:|---:|")
-    with tempfile.TemporaryDirectory() as folder:
-        for title, table in make_tables(Path(folder).resolve()).items():
-            runs = [[on_tarn(tarn, table), *on_deltalake(table)] for _ in range(RUNS)]
-            medians = (statistics.median(column) for column in zip(*runs, strict=True))
-            print(f"| {title} |", " | ".join(f"{seconds:.2f} s" for seconds in medians), "|")
+    command = [parser.parse_args().tarn.resolve(), "serve"]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as engine,
+    ):
+        try:
+            spark = SparkSession.builder.remote(next(iter(engine.stdout or ())).strip()).create()
+            compare(spark, make_tables(Path(folder).resolve()))
+            spark.stop()
+        finally:
+            engine.terminate()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -46,8 +47,7 @@ func (t *translator) deltaRelation(extension *anypb.Any) syntax.Query {
 	switch k := r.RelationType.(type) {
 	case *deltapb.DeltaRelation_Scan:
 		name := t.deltaName(k.Scan.Table)
-		_, err := t.action.RequireDelta(t.ctx, name, "DeltaTable")
-		t.fail(err)
+		t.fail(t.action.CheckDelta(t.ctx, name))
 		return &syntax.Table{Name: name}
 	case *deltapb.DeltaRelation_DescribeHistory:
 		return t.described(syntax.DescribeHistory, k.DescribeHistory.Table)
@@ -194,6 +194,11 @@ func (t *translator) deltaCommand(extension *anypb.Any) error {
 		statement = &syntax.Vacuum{Name: t.deltaName(k.VacuumTable.Table), Hours: k.VacuumTable.RetentionHours}
 	case *deltapb.DeltaCommand_CreateDeltaTable:
 		statement = t.createDelta(k.CreateDeltaTable)
+	case *deltapb.DeltaCommand_UpgradeTableProtocol:
+		u := k.UpgradeTableProtocol
+		statement = t.setProperties(u.Table, map[string]string{"delta.minReaderVersion": fmt.Sprint(u.ReaderVersion), "delta.minWriterVersion": fmt.Sprint(u.WriterVersion)})
+	case *deltapb.DeltaCommand_AddFeatureSupport:
+		statement = t.setProperties(k.AddFeatureSupport.Table, map[string]string{"delta.feature." + k.AddFeatureSupport.FeatureName: "supported"})
 	case *deltapb.DeltaCommand_CloneTable:
 		return fault.NotSupported("DeltaTable.clone; write the table's rows to the new table instead")
 	case *deltapb.DeltaCommand_Generate:
@@ -205,6 +210,10 @@ func (t *translator) deltaCommand(extension *anypb.Any) error {
 	}
 	t.change(nil, func() (*table.Memory, error) { return t.action.Run(t.ctx, statement) })
 	return t.err
+}
+
+func (t *translator) setProperties(d *deltapb.DeltaTable, values map[string]string) syntax.Statement {
+	return &syntax.AlterTable{Name: t.deltaName(d), Change: &syntax.SetProperties{Values: values}}
 }
 
 func (t *translator) createDelta(c *deltapb.CreateDeltaTable) syntax.Statement {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,25 +17,32 @@ import (
 	"tarn/lake/delta/dml"
 )
 
-// RequireDelta returns the entry of a Delta table, for an operation that no other kind can take.
-func (a *Action) RequireDelta(ctx context.Context, name []string, operation string) (*catalog.Table, error) {
+const missingDelta = "DELTA_MISSING_DELTA_TABLE"
+
+// requireDelta returns the entry of a Delta table, for an operation that no other
+// kind can take. Spark's class for a folder with no table differs by operation.
+func (a *Action) requireDelta(ctx context.Context, name []string, operation, folderClass string) (*catalog.Table, error) {
 	entry, err := a.requireTable(ctx, name, operation)
 	if err != nil {
 		return nil, err
-	}
-	isDelta := entry.Format == deltaFormat
-	if isDelta && isPath(entry) {
-		if isDelta, err = delta.IsTable(ctx, entry.Location); err != nil {
-			return nil, err
-		}
-	}
-	switch {
-	case isDelta:
+	} else if entry.Format != deltaFormat {
+		return nil, fault.Analysis.New("DELTA_ONLY_OPERATION", "%s is not a Delta table, which %s needs. It is %s.", quotedName(entry), operation, entry.Format)
+	} else if !isPath(entry) {
 		return entry, nil
-	case isPath(entry):
-		return nil, fault.Analysis.New("DELTA_MISSING_DELTA_TABLE", "%s is not a Delta table, which %s needs.%s", entry.Location, operation, entry.Location.Advice())
 	}
-	return nil, fault.Analysis.New("DELTA_MISSING_DELTA_TABLE", "%s is not a Delta table, which %s needs. It is %s.", quotedName(entry), operation, entry.Format)
+	if isDelta, err := delta.IsTable(ctx, entry.Location); isDelta || err != nil {
+		return entry, err
+	}
+	return nil, fault.Analysis.New(folderClass, "%s is not a Delta table, which %s needs.%s", entry.Location, operation, entry.Location.Advice())
+}
+
+// CheckDelta fails unless a name is that of a Delta table, as DeltaTable.forName and forPath do.
+func (a *Action) CheckDelta(ctx context.Context, name []string) error {
+	_, err := a.requireDelta(ctx, name, "DeltaTable", missingDelta)
+	if failure, is := errors.AsType[*fault.Error](err); is && failure.Exception == fault.Analysis {
+		failure.Class = missingDelta
+	}
+	return err
 }
 
 // ResultSchema returns, without running it, the columns that a statement which changes a Delta table answers with.
@@ -65,7 +73,7 @@ func (a *Action) describeDelta(ctx context.Context, s *syntax.Describe) (*table.
 	if s.Kind == syntax.DescribeDetail {
 		return a.describeDetail(ctx, s.Name)
 	}
-	entry, err := a.RequireDelta(ctx, s.Name, "DESCRIBE HISTORY")
+	entry, err := a.requireDelta(ctx, s.Name, "DESCRIBE HISTORY", "DELTA_TABLE_ONLY_OPERATION")
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +99,7 @@ func (a *Action) describeDetail(ctx context.Context, name []string) (*table.Memo
 		}), nil
 	}
 	t, err := delta.Open(ctx, entry.Location, nil, a.Settings)
-	if fault.ClassOf(err) == "DELTA_MISSING_DELTA_TABLE" && isPath(entry) {
+	if fault.ClassOf(err) == missingDelta && isPath(entry) {
 		return delta.PlainDetail(delta.Plain{Location: entry.Location}), nil
 	} else if err != nil {
 		return nil, err
@@ -100,7 +108,7 @@ func (a *Action) describeDetail(ctx context.Context, name []string) (*table.Memo
 }
 
 func (a *Action) vacuum(ctx context.Context, s *syntax.Vacuum) (*table.Memory, error) {
-	entry, err := a.RequireDelta(ctx, s.Name, "VACUUM")
+	entry, err := a.requireDelta(ctx, s.Name, "VACUUM", missingDelta)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +116,7 @@ func (a *Action) vacuum(ctx context.Context, s *syntax.Vacuum) (*table.Memory, e
 }
 
 func (a *Action) restore(ctx context.Context, s *syntax.Restore) (*table.Memory, error) {
-	entry, err := a.RequireDelta(ctx, s.Table.Name, "RESTORE")
+	entry, err := a.requireDelta(ctx, s.Table.Name, "RESTORE", missingDelta)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +139,7 @@ func (a *Action) restore(ctx context.Context, s *syntax.Restore) (*table.Memory,
 }
 
 func (a *Action) optimizeTable(ctx context.Context, s *syntax.Optimize) (*table.Memory, error) {
-	entry, err := a.RequireDelta(ctx, s.Name, "OPTIMIZE")
+	entry, err := a.requireDelta(ctx, s.Name, "OPTIMIZE", missingDelta)
 	if err != nil {
 		return nil, err
 	}
@@ -183,6 +191,11 @@ func (a *Action) sortByLast(ctx context.Context, rows table.Table, emit table.Em
 
 // Convert runs CONVERT TO DELTA, and returns the name that the table has afterwards.
 func (a *Action) Convert(ctx context.Context, s *syntax.Convert) ([]string, error) {
+	release, err := a.lockTable(ctx, s.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	entry, err := a.requireTable(ctx, s.Name, "CONVERT TO DELTA")
 	switch {
 	case err != nil:
