@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"math"
 	"slices"
 
 	"tarn/dataframe/exec/prune"
@@ -8,14 +9,18 @@ import (
 	"tarn/dataframe/vector"
 )
 
-// mostRangedRows bounds the time spent finding a range, which for a larger build side is seldom narrow.
-const mostRangedRows = 1 << 18
+const (
+	// mostListedRows is the largest build side whose keys are all listed for the scan. A larger one gives only their range.
+	mostListedRows = 1 << 10
+	// These bound the time spent finding a range, which for a larger build side is seldom narrow.
+	mostRangedRows, mostRangedIntegers = 1 << 18, 1 << 20
+)
 
-// prunedProbe returns the probe side, with its scans told the range of each build key.
+// prunedProbe returns the probe side, with its scans told what values each build key has.
 func (j *hashJoin) prunedProbe() plan.Node {
 	node := j.probe.node
 	unmatchedComeOut := j.probe.outer || !j.BuildLeft && (j.Kind == plan.Anti || j.Kind == plan.Mark)
-	if unmatchedComeOut || len(j.matches.members) > mostRangedRows {
+	if unmatchedComeOut || len(j.matches.members) > mostRangedIntegers {
 		return node
 	}
 	if len(j.matches.members) == 0 {
@@ -26,11 +31,34 @@ func (j *hashJoin) prunedProbe() plan.Node {
 		if key.NullSafe || values.Type.IsNested() {
 			continue
 		}
-		compare := func(a, b int32) int { return vector.Compare(values, int(a), values, int(b)) }
-		low, high := slices.MinFunc(j.matches.members, compare), slices.MaxFunc(j.matches.members, compare)
-		node = withCondition(node, prune.Between(j.probe.exprs[j.probe.keys[i]], values.Row(int(low)), values.Row(int(high))))
+		if lows, highs := rangesOf(values, j.matches.members); lows != nil {
+			node = withCondition(node, prune.Within(j.probe.exprs[j.probe.keys[i]], lows, highs))
+		}
 	}
 	return node
+}
+
+// rangesOf returns ranges that hold some rows of values, or nil if finding them is not worth the time.
+func rangesOf(values *vector.Vector, rows []int32) (lows, highs *vector.Vector) {
+	compare := func(a, b int32) int { return vector.Compare(values, int(a), values, int(b)) }
+	lows, highs = vector.Empty(values.Type), vector.Empty(values.Type)
+	switch {
+	case len(rows) <= mostListedRows:
+		lows.AppendRows(values, slices.SortedFunc(slices.Values(rows), compare))
+		return lows, lows
+	case values.Type.IsIntegral() || values.Type.IsDatetime():
+		low, high := int64(math.MaxInt64), int64(math.MinInt64)
+		for _, row := range rows {
+			value := values.Int(int(row))
+			low, high = min(low, value), max(high, value)
+		}
+		lows.AppendInt(low)
+		highs.AppendInt(high)
+		return lows, highs
+	case len(rows) <= mostRangedRows:
+		return values.Row(int(slices.MinFunc(rows, compare))), values.Row(int(slices.MaxFunc(rows, compare)))
+	}
+	return nil, nil
 }
 
 // withCondition lets the scans below n skip data that can give only rows that fail condition.

@@ -5,6 +5,7 @@ package prune
 import (
 	"context"
 	"slices"
+	"sort"
 
 	"tarn/dataframe/exec/eval"
 	"tarn/dataframe/function"
@@ -101,10 +102,12 @@ func (c *containers) callMayBe(e *plan.Call, want bool) []bool {
 		if want {
 			return c.mayBeIn(e.Args[0], e.Args[1:])
 		}
-	case betweenName:
+	case withinName:
 		if want {
-			above, below := c.compare(e.Args[0], ">=", e.Args[1]), c.compare(e.Args[0], "<=", e.Args[2])
-			return c.each(func(i int) bool { return above[i] && below[i] })
+			b, lows, highs := c.bounds(e.Args[0]), e.Args[1].(*plan.Literal).Value.Children[0], e.Args[2].(*plan.Literal).Value.Children[0]
+			return c.each(func(i int) bool {
+				return (b.AllNulls == nil || !b.AllNulls[i]) && overlaps(lows, highs, b.Min, b.Max, i)
+			})
 		}
 	}
 	return c.all()
@@ -261,22 +264,36 @@ func keepsOrder(from, to *types.Type) bool {
 	}
 }
 
-const betweenName = "$key_range"
+const withinName = "$key_range"
 
-// Between returns the condition that e is from low to high, for Scan.Prune.
-func Between(e plan.Expr, low, high *vector.Vector) plan.Expr {
+// Within returns the condition, for Scan.Prune, that e is from lows[i] to highs[i]
+// for some i. The ranges must rise, and may not overlap unless they are equal.
+func Within(e plan.Expr, lows, highs *vector.Vector) plan.Expr {
 	kernel := func(in *function.Input) (*vector.Vector, error) {
 		out := in.Result(types.Boolean)
 		for i := range in.Len {
-			vector.Values[bool](out)[i] = vector.Compare(in.Args[0], i, low, 0) >= 0 && vector.Compare(in.Args[0], i, high, 0) <= 0
+			vector.Values[bool](out)[i] = !in.Args[0].IsNull(i) && overlaps(lows, highs, in.Args[0], in.Args[0], i)
 		}
 		return out, nil
 	}
 	return &plan.Call{
 		Func: &function.Scalar{
-			Signature: function.Signature{Name: betweenName, Type: types.Boolean, Nullable: true},
+			Signature: function.Signature{Name: withinName, Type: types.Boolean, Nullable: true},
 			NewKernel: func() function.Kernel { return kernel },
 		},
-		Args: []plan.Expr{e, &plan.Literal{Value: low}, &plan.Literal{Value: high}},
+		Args: []plan.Expr{e, asArray(lows), asArray(highs)},
 	}
+}
+
+func asArray(values *vector.Vector) plan.Expr {
+	return &plan.Literal{Value: &vector.Vector{Type: types.Array(values.Type, false), Len: 1, Offsets: []int{0, values.Len}, Children: []*vector.Vector{values}}}
+}
+
+// overlaps reports whether one of the ranges meets the span from least[i] to most[i], whose ends may be unknown.
+func overlaps(lows, highs, least, most *vector.Vector, i int) bool {
+	first := 0
+	if least != nil {
+		first = sort.Search(highs.Len, func(n int) bool { return vector.Compare(highs, n, least, i) >= 0 })
+	}
+	return first < lows.Len && (most == nil || most.IsNull(i) || vector.Compare(lows, first, most, i) <= 0)
 }
