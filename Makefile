@@ -7,9 +7,10 @@ SEED ?= 1
 CASES ?= 10000
 FUZZTIME ?= 5m
 ROWS ?= 53000000
+MERGE_ROWS ?= 50000000
 ENGINES ?= Tarn Spark DuckDB
 
-.PHONY: docstrings record-docstrings bench bench-delta build differences test test-go test-e2e test-tpc record-tpc fuzz lint record python-tools
+.PHONY: bench-merge soak docstrings record-docstrings bench bench-delta build differences test test-go test-e2e test-tpc record-tpc fuzz lint record python-tools
 
 build:
 	go build -o bin/tarn ./cmd/tarn
@@ -33,6 +34,13 @@ bench: build .tools/bench/venv/ready
 
 bench-delta: build python-tools
 	$(PYTHON) bench/delta_open.py --tarn bin/tarn
+
+bench-merge: build .tools/bench/venv/ready
+	.tools/bench/venv/bin/python bench/delta_merge.py --tarn bin/tarn --work .tools/bench --rows $(MERGE_ROWS)
+
+# The long forms of two tests that `make test` runs briefly.
+soak: python-tools
+	TARN_RACE_SECONDS=60 TARN_MODEL_SEEDS=20 $(PYTHON) -m pytest -s e2e/test_delta_race.py e2e/test_delta_model.py
 
 # Takes the answers of the SQL tests from Apache Spark, which needs Java. See docs/testing.md.
 record: .tools/spark/ready

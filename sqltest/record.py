@@ -25,6 +25,16 @@ MODES = {
     "ansi": {ANSI: "true", ZONE: "UTC"},
     "zone": {ANSI: "false", ZONE: "America/New_York"},
 }
+# Files that are named so need Delta Lake, and are recorded in the plain mode alone.
+DELTA_PREFIX = "delta_"
+WITH_DELTA = {
+    "spark.jars.packages": "io.delta:delta-spark_4.1_2.13:4.3.1",
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.databricks.delta.snapshotPartitions": "1",
+}
+# The Java exceptions that have a condition, though PySpark has no class for them.
+WITH_CONDITION = ("org.apache.spark.Spark", "org.apache.spark.sql.delta.schema.Delta", "org.apache.spark.sql.delta.Delta")
 
 
 def record(spark: SparkSession, path: str | Path) -> None:
@@ -32,9 +42,10 @@ def record(spark: SparkSession, path: str | Path) -> None:
     file = Path(path)
     blocks = split_blocks(file.read_text(encoding="utf-8"))
     statements = [block[2:] for block in blocks if block.startswith("> ")]
+    modes = [""] if file.name.startswith(DELTA_PREFIX) else list(MODES)
     answers = {}
-    for mode, settings in MODES.items():
-        with fresh_session(spark, settings) as session:
+    for mode in modes:
+        with fresh_session(spark, MODES[mode]) as session:
             answers[mode] = [answer(session, statement) for statement in statements]
     lines = []
     number = 0
@@ -43,7 +54,7 @@ def record(spark: SparkSession, path: str | Path) -> None:
         if block.startswith("> "):
             plain = answers[""][number]
             lines += plain
-            for mode in list(MODES)[1:]:
+            for mode in modes[1:]:
                 lines += difference(mode, plain, answers[mode][number])
             number += 1
     file.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
@@ -91,7 +102,7 @@ def answer(session: SparkSession, statement: str) -> list[str]:
         return [render_error(error.getCondition())]
     except Py4JJavaError as error:
         thrown = error.java_exception
-        has_condition = thrown.getClass().getName().startswith("org.apache.spark.Spark")
+        has_condition = thrown.getClass().getName().startswith(WITH_CONDITION)
         return [render_error(thrown.getCondition() if has_condition else None)]
 
 
@@ -190,7 +201,7 @@ def escape(text: bytes) -> str:
 
 
 @contextmanager
-def local_spark(java_options: str = "") -> Iterator[SparkSession]:
+def local_spark(java_options: str = "", *, delta: bool = False) -> Iterator[SparkSession]:
     with tempfile.TemporaryDirectory() as warehouse:
         spark = (
             SparkSession.builder.master("local[1]")
@@ -200,6 +211,7 @@ def local_spark(java_options: str = "") -> Iterator[SparkSession]:
             .config("spark.sql.shuffle.partitions", "1")
             .config("spark.sql.warehouse.dir", warehouse)
             .config("spark.driver.extraJavaOptions", f"-Duser.timezone=UTC {java_options}")
+            .config(map=WITH_DELTA if delta else {})
             .getOrCreate()
         )
         spark.sparkContext.setLogLevel("OFF")
@@ -208,8 +220,9 @@ def local_spark(java_options: str = "") -> Iterator[SparkSession]:
 
 
 def main() -> None:
-    with local_spark() as spark:
-        for path in sys.argv[1:] or sorted(map(str, (HERE / "testdata").glob("*.sqltest"))):
+    paths = list(map(Path, sys.argv[1:])) or sorted((HERE / "testdata").glob("*.sqltest"))
+    with local_spark(delta=any(path.name.startswith(DELTA_PREFIX) for path in paths)) as spark:
+        for path in paths:
             record(spark, path)
             print("recorded", path)
 

@@ -12,6 +12,14 @@ type mode struct{ name, ansi, zone string }
 
 var modes = []mode{{"", "false", "UTC"}, {"ansi", "true", "UTC"}, {"zone", "false", "America/New_York"}}
 
+// modesOf gives the files about Delta only the plain mode, because Spark takes seconds for each commit.
+func modesOf(path string) []mode {
+	if strings.HasPrefix(filepath.Base(path), "delta_") {
+		return modes[:1]
+	}
+	return modes
+}
+
 func TestRecorded(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.sqltest")
 	if err != nil || len(paths) == 0 {
@@ -35,7 +43,7 @@ func runFile(t *testing.T, path string) {
 		t.Fatalf("%s: %v", path, err)
 	}
 	differs := map[*statement]bool{}
-	for _, m := range modes {
+	for _, m := range modesOf(path) {
 		run := start(t, m)
 		for _, s := range statements {
 			// A statement is reported for the first mode that it fails in.

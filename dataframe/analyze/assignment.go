@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"slices"
 
 	"tarn/dataframe/cast"
@@ -186,7 +187,7 @@ func (c *changer) assignFields(old []value, fields types.Schema, d draft, depth 
 		case whole >= 0:
 			values[i], err = c.stored(inner.set[0].value, f.Type, nil)
 		case f.Type.Kind != types.KindStruct:
-			return nil, fault.Analysis.New("DELTA_UNSUPPORTED_FIELD_UPDATE_NON_STRUCT", "%s is %s, and only the fields of a struct can be set one by one.", types.Quote(f.Name), f.Type.SQL())
+			return nil, fault.Analysis.New("DELTA_UNSUPPORTED_NESTED_FIELD_IN_UPDATE", "%s is %s, and only the fields of a struct can be set one by one.", types.Quote(f.Name), f.Type.SQL())
 		default:
 			values[i], err = c.assignInside(old[i], f.Type, inner, depth+1)
 		}
@@ -248,7 +249,15 @@ func (c *changer) stored(v value, to *types.Type, old *value) (_ value, err erro
 	if err != nil {
 		return v, err
 	}
-	return c.cast(v, to, storeMode)
+	out, err := c.cast(v, to, storeMode)
+	if err != nil {
+		// Delta's assignments are ANSI casts, and fail as those do.
+		strict := *c.settings
+		strict.ANSI = true
+		_, reason := cast.Bind(v.Type(), to, cast.Default, &strict)
+		err = cmp.Or(reason, err)
+	}
+	return out, err
 }
 
 func (c *changer) storedStruct(v value, to *types.Type, old *value) (value, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"tarn/dataframe/fault"
 	"tarn/dataframe/plan"
@@ -111,6 +110,9 @@ func (c *changer) begin(verb string, with *syntax.With, target syntax.Query) err
 	if err != nil {
 		return err
 	}
+	if tables == nil {
+		return fault.Unsupported.New("UNSUPPORTED_FEATURE.TABLE_OPERATION", "%s needs a Delta table, and this view reads none.", verb)
+	}
 	node, columns := r.node, exprsOf(r.values())
 	for project, ok := node.(*plan.Project); ok; project, ok = node.(*plan.Project) {
 		for i, column := range columns {
@@ -156,7 +158,7 @@ func (c *changer) merge(s *syntax.Merge) (err error) {
 		return err
 	}
 	both := joined(&plan.Join{Left: c.target.node, Right: c.source.node}, c.target, c.source)
-	on, err := c.condition(both, s.Condition)
+	on, err := c.condition(both, s.Condition, "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE")
 	if err != nil {
 		return err
 	}
@@ -196,18 +198,19 @@ func checkClauses(s *syntax.Merge) error {
 // bind gives a MERGE's errors the classes that Delta does.
 func (c *changer) bind(input *relation, e syntax.Expr) (value, error) {
 	v, err := c.binder(input, c.verb).bind(e)
-	if failure, ok := err.(*fault.Error); ok && c.source != nil && strings.HasPrefix(failure.Class, "UNRESOLVED_COLUMN") {
-		failure.Class = "DELTA_MERGE_UNRESOLVED_EXPRESSION"
+	if c.source != nil {
+		err = fault.Reclassed(err, "UNRESOLVED_COLUMN", "DELTA_MERGE_UNRESOLVED_EXPRESSION")
+		err = fault.Reclassed(err, "UNSUPPORTED_EXPR_FOR_OPERATOR", "DELTA_AGGREGATION_NOT_SUPPORTED")
 	}
 	return v, err
 }
 
-func (c *changer) condition(input *relation, e syntax.Expr) (value, error) {
+func (c *changer) condition(input *relation, e syntax.Expr, class string) (value, error) {
 	v, err := c.bind(input, e)
 	if err != nil {
 		return v, err
 	}
-	return c.boolean(v, "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE")
+	return c.boolean(v, class)
 }
 
 // draft is a clause whose values are not yet cast, because a later clause may add to the target's columns.
@@ -222,7 +225,7 @@ func (c *changer) drafts(input *relation, inserts bool, clauses ...syntax.MergeC
 	return each(clauses, func(clause syntax.MergeClause) (d draft, err error) {
 		d.deletes, d.inserts = clause.Delete, inserts
 		if clause.Condition != nil {
-			condition, err := c.condition(input, clause.Condition)
+			condition, err := c.condition(input, clause.Condition, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN")
 			if err != nil {
 				return d, err
 			}

@@ -5,6 +5,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Exception is the JVM class that Spark throws for an error. PySpark picks its
@@ -70,6 +71,14 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Cause }
+
+// Reclassed gives err the class to, if its class is from or a subclass of that.
+func Reclassed(err error, from, to string) error {
+	if e, ok := errors.AsType[*Error](err); ok && strings.HasPrefix(e.Class+".", from+".") {
+		e.Class = to
+	}
+	return err
+}
 
 // At gives err a position, unless it has one or is not an *Error.
 func At(err error, position Position) error {

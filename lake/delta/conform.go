@@ -120,7 +120,8 @@ func (p *conformingPart) conform(v *vector.Vector, n int, to *types.Type) (*vect
 	case to.Length == 0 && v.Type.Equal(to):
 		return v, nil
 	case !to.IsNested():
-		return cast.Vector(mem, v, to, cast.Store, p.settings)
+		out, err := cast.Vector(mem, v, to, cast.Store, p.settings)
+		return out, fault.Reclassed(err, "EXCEED_LIMIT_LENGTH", "DELTA_EXCEED_CHAR_VARCHAR_LIMIT")
 	}
 	v = mem.Flat(v)
 	out := mem.View(v)

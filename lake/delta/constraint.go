@@ -134,7 +134,7 @@ func bindRules(ctx context.Context, l *layout, given types.Schema, checks []Chec
 func (d definition) checkRules(ctx context.Context, settings *types.Settings) error {
 	for _, f := range changeColumns() {
 		if d.metadata.enabled(changeFeedKey) && d.layout.logical.Index(f.Name) >= 0 {
-			return fault.Analysis.New("RESERVED_CDC_COLUMNS_ON_WRITE", "The change data feed keeps the name %s for itself. Rename or drop that column.", f.Name)
+			return fault.Analysis.New("DELTA_TABLE_ALREADY_CONTAINS_CDC_COLUMNS", "The change data feed keeps the name %s for itself. Rename or drop that column.", f.Name)
 		}
 	}
 	generated, err := d.layout.generated(settings)
@@ -154,7 +154,7 @@ func (d definition) checkRules(ctx context.Context, settings *types.Settings) er
 			return err
 		case plan.IsVolatile(bound[0]):
 			return fault.Analysis.New("DELTA_NON_DETERMINISTIC_EXPRESSION_IN_GENERATED_COLUMN", "The generated column %s cannot be random.", types.Quote(f.Name))
-		case !widens(bound[0].Type(), f.Type):
+		case !bound[0].Type().Equal(f.Type):
 			return fault.Analysis.New("DELTA_GENERATED_COLUMNS_EXPR_TYPE_MISMATCH",
 				"The generated column %s is %s, and its expression is %s. Add a cast.", types.Quote(f.Name), f.Type.SQL(), bound[0].Type().SQL())
 		}
@@ -164,10 +164,6 @@ func (d definition) checkRules(ctx context.Context, settings *types.Settings) er
 		_, err = bindRules(ctx, d.layout, nil, checks, settings)
 	}
 	return err
-}
-
-func widens(from, to *types.Type) bool {
-	return from.Equal(to) || from.IsIntegral() && to.IsIntegral() && from.Kind < to.Kind
 }
 
 // check fails at the first row that breaks a rule. The program computes r.conditions.

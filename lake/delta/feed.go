@@ -66,7 +66,6 @@ func OpenFeed(ctx context.Context, folder store.Path, options table.Options, set
 	}
 	wide := &Snapshot{log: log, definition: latest.definition}
 	wide.layout = latest.layout.with(changeColumns())
-	wide.layout.visible = wide.layout.visible.AsNullable()
 	f := &Feed{}
 	if f.Reader, err = wide.NewReader(options, settings); err != nil || first > last {
 		return f, err

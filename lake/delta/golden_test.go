@@ -1,15 +1,10 @@
 package delta_test
 
 import (
-	"archive/tar"
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/klauspost/compress/zstd"
 
 	"tarn/dataframe/calendar"
 	"tarn/dataframe/types"
@@ -29,7 +24,7 @@ func TestGoldenTables(t *testing.T) {
 	for _, archive := range archives {
 		name := strings.TrimSuffix(filepath.Base(archive), ".tar.zst")
 		t.Run(name, func(t *testing.T) {
-			folder := unpack(t, archive).Join(name)
+			folder := laketest.Unpack(t, archive).Join(name)
 			settings := laketest.Settings()
 			// A log does not record the zone of its partition values, and this table's was not UTC.
 			if name == "data-reader-partition-values" {
@@ -57,27 +52,5 @@ func TestGoldenTables(t *testing.T) {
 			}
 			tables.Expect(t, "select * from t", want...)
 		})
-	}
-}
-
-func unpack(t *testing.T, archive string) store.Path {
-	file, err := os.Open(archive)
-	must(t, err)
-	defer file.Close()
-	plain, err := zstd.NewReader(file)
-	must(t, err)
-	defer plain.Close()
-	root := newFolder()
-	for files := tar.NewReader(plain); ; {
-		header, err := files.Next()
-		if errors.Is(err, io.EOF) {
-			return root
-		}
-		must(t, err)
-		if header.Typeflag == tar.TypeReg {
-			data, err := io.ReadAll(files)
-			must(t, err)
-			must(t, root.Join(header.Name).Replace(t.Context(), data))
-		}
 	}
 }

@@ -122,7 +122,7 @@ func TestConstraintsLeaveNothingBehind(t *testing.T) {
 	refused(t, save(t, folder, format.Append, "select * from values (1), (null) v(a)"), "DELTA_NOT_NULL_CONSTRAINT_VIOLATED", "`a`")
 	refused(t, save(t, folder, format.Append, "select 'x' c"), "DELTA_NOT_NULL_CONSTRAINT_VIOLATED", "`a`")
 	refused(t, save(t, folder, format.Append, "select 1 a, named_struct('x', null) s"), "DELTA_NOT_NULL_CONSTRAINT_VIOLATED", "`s`.`x`")
-	refused(t, save(t, folder, format.Append, "select 1 a, 'long' c"), "EXCEED_LIMIT_LENGTH")
+	refused(t, save(t, folder, format.Append, "select 1 a, 'long' c"), "DELTA_EXCEED_CHAR_VARCHAR_LIMIT")
 	refused(t, save(t, folder, format.Overwrite, "select 1 a"), "DELTA_CANNOT_MODIFY_APPEND_ONLY")
 	if left, _ := folder.List(t.Context()); len(left) != 1 {
 		t.Fatalf("refused writes left %v", left)

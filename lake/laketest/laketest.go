@@ -34,7 +34,7 @@ type Tables map[string]table.Table
 // Table looks a name up.
 func (t Tables) Table(_ context.Context, name *syntax.Table) (syntax.Query, error) {
 	if found := t[name.Name[0]]; found != nil {
-		return &syntax.Source{Table: found}, nil
+		return &syntax.Aliased{Input: &syntax.Source{Table: found}, Name: name.Name}, nil
 	}
 	return nil, fmt.Errorf("the test has no table %s", name.Name[0])
 }

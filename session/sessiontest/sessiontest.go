@@ -13,6 +13,7 @@ import (
 	"tarn/lake/format/csv"
 	"tarn/lake/format/json"
 	"tarn/lake/format/parquet"
+	"tarn/lake/store"
 	"tarn/session"
 	"tarn/workspace"
 )
@@ -25,10 +26,11 @@ func NewEngine(t testing.TB) *session.Engine {
 }
 
 // On returns an engine on a given workspace, which ends with the test.
-func On(t testing.TB, w *workspace.Workspace) *session.Engine {
+func On(t testing.TB, w *workspace.Workspace, services ...store.Service) *session.Engine {
 	t.Helper()
 	engine, err := session.NewEngine(session.Config{
 		Workspace: w,
+		Services:  services,
 		Formats:   []format.Format{parquet.Format{}, csv.Format{}, json.Format{}},
 	})
 	if err != nil {

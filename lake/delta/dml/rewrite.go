@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"tarn/dataframe/exec/eval"
+	"tarn/dataframe/fault"
 	"tarn/dataframe/plan"
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
@@ -45,7 +46,7 @@ func (j *job) rewrite(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return j.write(ctx, j.newValues(ctx, rows), out)
+	return fault.Reclassed(j.write(ctx, j.newValues(ctx, rows), out), "CAST_OVERFLOW_IN_TABLE_INSERT", "DELTA_CAST_OVERFLOW_IN_TABLE_WRITE")
 }
 
 // newValues plans the rows that output takes.

@@ -1,0 +1,127 @@
+package session_test
+
+import (
+	"log/slog"
+	"testing"
+
+	"tarn/dataframe/sql"
+	"tarn/lake/store"
+	"tarn/lake/store/storetest"
+	"tarn/session"
+	"tarn/session/sessiontest"
+	"tarn/workspace"
+)
+
+// faultyLake is a lake in memory whose writes can be made to fail.
+type faultyLake struct {
+	*testing.T
+	memory  storetest.Memory
+	session *session.Session
+}
+
+func (l *faultyLake) Store(store.Address, store.Settings) (store.Store, error) { return &l.memory, nil }
+
+// restart begins a new engine, which remembers nothing.
+func (l *faultyLake) restart() {
+	l.session = sessiontest.On(l, &workspace.Workspace{Lake: "memory://lake/lake"}, l).NewSession()
+	l.must("set spark.databricks.delta.retentionDurationCheck.enabled = false")
+}
+
+func (l *faultyLake) try(statement string) (string, error) {
+	action := l.session.Begin()
+	query, err := action.SQL(l.Context(), statement, sql.Params{}, nil)
+	if err != nil {
+		return "", err
+	}
+	rows, err := action.Rows(l.Context(), query)
+	if err != nil {
+		return "", err
+	}
+	return sessiontest.Text(rows), nil
+}
+
+func (l *faultyLake) must(statement string) string {
+	l.Helper()
+	rows, err := l.try(statement)
+	if err != nil {
+		l.Fatalf("%s: %v", statement, err)
+	}
+	return rows
+}
+
+// state is all that a reader can see of the table.
+func (l *faultyLake) state() string {
+	return l.must("select * from t order by all") + " | " + l.must("describe t") + " | " + l.must("show tblproperties t")
+}
+
+// newFaultyLake has a table at version 2, so that the next commit also writes a checkpoint.
+func newFaultyLake(t *testing.T) *faultyLake {
+	l := &faultyLake{T: t}
+	l.restart()
+	l.must(`create table t using delta partitioned by (p) tblproperties (delta.enableChangeDataFeed = true, delta.checkpointInterval = 3)
+		as select id, id % 2 p, 'old' v from range(4)`)
+	l.must("insert into t values (4, 0, 'old')")
+	l.must("delete from t where id = 3")
+	return l
+}
+
+func TestAFaultAtAnyWriteLeavesADeltaTableWhole(t *testing.T) {
+	// A checkpoint that fails is only logged, and here hundreds do.
+	level := slog.SetLogLoggerLevel(slog.LevelError)
+	t.Cleanup(func() { slog.SetLogLoggerLevel(level) })
+	for name, statement := range map[string]string{
+		"append":        "insert into t values (8, 0, 'new'), (9, 1, 'new')",
+		"overwrite":     "insert overwrite t values (8, 0, 'new'), (9, 1, 'new')",
+		"partition":     "insert overwrite t partition (p = 0) values (8, 'new')",
+		"replace where": "insert into t replace where id > 1 values (8, 0, 'new'), (9, 1, 'new')",
+		"replace table": "create or replace table t using delta as select 1 other",
+		"truncate":      "truncate table t",
+		"update":        "update t set v = v || '!' where id < 2",
+		"delete":        "delete from t where id < 2",
+		"merge": `merge with schema evolution into t using (select id, id % 2 p, 'new' v, 1 extra from range(1, 7)) s on t.id = s.id
+			when matched then update set * when not matched then insert * when not matched by source then delete`,
+		"add column":     "alter table t add column extra int",
+		"add constraint": "alter table t add constraint small check (id < 100)",
+		"set property":   "alter table t set tblproperties (delta.appendOnly = true)",
+		"optimize":       "optimize t zorder by (id)",
+		"vacuum":         "vacuum t retain 0 hours",
+		"restore":        "restore table t to version as of 0",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			clean := newFaultyLake(t)
+			before := clean.state()
+			clean.must(statement)
+			after := clean.state()
+			for _, fault := range storetest.Faults() {
+				writes := 0
+				for strikes(t, statement, fault, writes+1, before, after) {
+					writes++
+				}
+				if writes == 0 {
+					t.Errorf("%s: the statement wrote nothing", fault)
+				}
+			}
+		})
+	}
+}
+
+// strikes runs a statement whose nth write meets a fault, and reports whether it has so many.
+func strikes(t *testing.T, statement string, fault storetest.Fault, n int, before, after string) bool {
+	l := newFaultyLake(t)
+	l.memory.Inject(n, fault)
+	_, err := l.try(statement)
+	struck := l.memory.Restart()
+	l.restart()
+	state := l.state()
+	// Only after a crash may a statement have failed and yet landed.
+	if mayLand := err == nil || fault >= storetest.CrashBefore; !(err != nil && state == before || mayLand && state == after) {
+		t.Fatalf("%s write %d gave the error %v, and left\n%s\nbefore: %s\nafter:  %s", fault, n, err, state, before, after)
+	}
+	if state != after {
+		if l.must(statement); l.state() != after {
+			t.Fatalf("%s write %d: a second try left\n%s\nwant %s", fault, n, l.state(), after)
+		}
+	}
+	return struck
+}
