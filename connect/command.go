@@ -20,6 +20,8 @@ func (t *translator) command(c *pb.Command) (*pb.ExecutePlanResponse, error) {
 		return nil, t.write(k.WriteOperation)
 	case *pb.Command_WriteOperationV2:
 		return nil, t.writeTo(k.WriteOperationV2)
+	case *pb.Command_MergeIntoTableCommand:
+		return nil, t.mergeInto(k.MergeIntoTableCommand)
 	case *pb.Command_CreateDataframeView:
 		v := k.CreateDataframeView
 		name, query := t.name(v.Name), t.relation(v.Input)

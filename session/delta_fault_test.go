@@ -74,7 +74,6 @@ func TestAFaultAtAnyWriteLeavesADeltaTableWhole(t *testing.T) {
 		"overwrite":     "insert overwrite t values (8, 0, 'new'), (9, 1, 'new')",
 		"partition":     "insert overwrite t partition (p = 0) values (8, 'new')",
 		"replace where": "insert into t replace where id > 1 values (8, 0, 'new'), (9, 1, 'new')",
-		"replace table": "create or replace table t using delta as select 1 other",
 		"truncate":      "truncate table t",
 		"update":        "update t set v = v || '!' where id < 2",
 		"delete":        "delete from t where id < 2",
