@@ -48,7 +48,7 @@ record: .tools/spark/ready
 
 fuzz:
 	for package in dataframe/sql lake/format/csv lake/format/json lake/format/parquet; do \
-		go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) || exit; \
+		go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit; \
 	done
 
 # TPC-H and TPC-DS against Spark's recorded answers. The generator of TPC-DS's tables needs Java.
