@@ -52,6 +52,16 @@ func explanations() []explanation {
 				return o.mode.ansi == "true" && !strings.Contains(o.spark[0], "? | ") && cellsDiffer(o, tarnIsNull)
 			}},
 		{"Spark fails to name the fields of arrays_zip after a map's value", `^arrays_zip\(.*\]`, onlySparkFails("UNSUPPORTED_FEATURE.LITERAL_TYPE")},
+		{"given a format, Spark's to_timestamp_ntz moves a date or timestamp to UTC", `^to_timestamp_ntz\(.*'\)$`,
+			func(o outcome) bool {
+				parts := arguments(o.text)
+				return o.mode.zone != "UTC" && len(parts) == 2 && hasType(o, parts[0], "date|timestamp") &&
+					cellsDiffer(o, func(a, b string) bool { return a != "NULL" && b != "NULL" })
+			}},
+		{"Spark fails on a number or other value in place of the text of a time", `^(try_)?to_(timestamp|date)\w*\(.*'\)$`,
+			func(o outcome) bool {
+				return o.spark[0] == "! any" && !hasType(o, arguments(o.text)[0], "string|date|timestamp|timestamp_ntz")
+			}},
 		{"Spark fails on padding bytes to a negative length", `^lpad\(`, onlySparkFails("any")},
 		{"with ANSI off, Spark does not widen the fields of the structs in an array", `^arrays?_\w+\(.*(struct|\ba?r\b|from_)`,
 			func(o outcome) bool {
@@ -94,6 +104,10 @@ func failsOnAValue(answer []string) bool {
 func cellsDiffer(o outcome, test func(spark, tarn string) bool) bool {
 	spark, tarn := strings.Split(o.spark[0], " | "), strings.Split(o.tarn[0], " | ")
 	return !o.group.Whole && spark[0] == tarn[0] && slices.EqualFunc(spark, tarn, func(a, b string) bool { return a == b || test(a, b) })
+}
+
+func hasType(o outcome, expression, pattern string) bool {
+	return regexp.MustCompile(`"(` + pattern + `)"$`).MatchString(o.run("select typeof(" + expression + ") from t")[0])
 }
 
 func tarnIsNull(_, tarn string) bool { return tarn == "NULL" }

@@ -33,7 +33,7 @@ type outcome struct {
 // part returns the outcome of a part of the expression, as a case of its own.
 func (o outcome) part(text string) outcome {
 	o.group.Cases = []string{text}
-	o.text, o.tarn = text, o.run(o.group.Statement(text))
+	o.text, o.tarn = text, o.run(o.group.Standalone(text))
 	o.spark = o.oracle.answerAll(o.mode, o.group, func(int) bool { return true })[0]
 	return o
 }
@@ -60,7 +60,7 @@ func TestGenerated(t *testing.T) {
 		}
 		var got [][]string
 		for _, text := range group.Cases {
-			got = append(got, run(group.Statement(text)))
+			got = append(got, run(group.Standalone(text)))
 		}
 		for i, want := range spark.answerAll(m, group, func(i int) bool { return failed(got[i]) }) {
 			counts[judge(t, outcome{m, group, group.Cases[i], want, got[i], run, spark})]++

@@ -77,10 +77,20 @@ func javaDigits(dst []byte, f float64, bitSize int) (digits []byte, exponent int
 func digitsWithin(dst []byte, f float64, margin int) (digits []byte, exponent int) {
 	exact := new(big.Rat).SetFloat64(f)
 	limit, _ := new(big.Float).SetMantExp(big.NewFloat(1), margin).Rat(nil)
+	// miss returns the sign of a numeral's distance from f, and whether that is within the margin.
+	miss := func(text string) (sign int, near bool) {
+		gap, _ := new(big.Rat).SetString(text)
+		return gap.Sub(gap, exact).Sign(), gap.Abs(gap).Cmp(limit) < 0
+	}
+	// Java guesses the power of ten from a tangent of the logarithm. A guess that is too high stands if it is near.
+	fraction, top := math.Frexp(f)
+	guess := int(math.Floor((2*fraction-1.5)/(1.5*math.Ln10) + math.Log10(1.5) + float64(top-1)*math.Log10(2)))
+	if sign, near := miss("1e" + strconv.Itoa(guess)); sign > 0 && near {
+		return append(dst, '1'), guess
+	}
 	for places := 1; ; places++ {
 		text := strconv.FormatFloat(f, 'e', places, 64)
-		miss, _ := new(big.Rat).SetString(text)
-		if miss.Abs(miss.Sub(miss, exact)).Cmp(limit) < 0 {
+		if _, near := miss(text); near {
 			exponent, _ = strconv.Atoi(text[places+3:])
 			return append(append(dst, text[0]), text[2:places+2]...), exponent
 		}

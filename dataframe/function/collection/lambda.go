@@ -432,7 +432,7 @@ func bindMapZipWith(c *function.Call) (*function.Scalar, error) {
 		return nil, err
 	}
 	key, ok := coerce.Common(c.Settings, a.Key, b.Key)
-	if !ok {
+	if !ok || coerce.MayGiveNull(a.Key, key) || coerce.MayGiveNull(b.Key, key) {
 		return nil, c.Mismatch("MAP_ZIP_WITH_DIFF_TYPES", "the keys of %s and %s must be of one type", a.SQL(), b.SQL())
 	}
 	params := []function.Arg{{Type: key}, {Type: a.Elem, Nullable: true}, {Type: b.Elem, Nullable: true}}

@@ -232,6 +232,9 @@ func bindContainsKey(c *function.Call) (*function.Scalar, error) {
 	if err := c.Arity(2, 2); err != nil {
 		return nil, err
 	}
+	if c.Args[1].Type.Kind == types.KindNull {
+		return nil, refuseUntypedNull(c)
+	}
 	if t := c.Args[0].Type; t.Kind != types.KindMap {
 		return nil, c.Mismatch("MAP_FUNCTION_DIFF_TYPES", "argument 1 must be a map, but it is %s", t.SQL())
 	}
@@ -242,5 +245,5 @@ func bindContainsKey(c *function.Call) (*function.Scalar, error) {
 	return c.Scalar(types.Boolean, function.Rows(func(out *vector.Vector, args []*vector.Vector, row int) error {
 		vector.Append(out, listAt(args[0], row).index(elementAt(args[1], row)) >= 0)
 		return nil
-	}).OrNull(), t, t.Key), refuseUntypedNull(c)
+	}).OrNull(), t, t.Key), nil
 }

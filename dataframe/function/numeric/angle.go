@@ -1,13 +1,45 @@
 package numeric
 
-import "math"
+import (
+	"math"
+	"math/big"
+	"sync"
+)
 
-// refinable reports whether two doubles' worth of π is enough to reduce the angle.
-func refinable(x float64) bool { return x != 0 && math.Abs(x) < 1e9 }
+func refinable(x float64) bool { return x != 0 && isFinite(x) }
+
+// turnBits is enough to place the largest double within one turn, with two doubles' digits to spare.
+const turnBits = 1280
+
+// fullTurn is 2π, by Machin's formula: π/4 is 4 atan(1/5) - atan(1/239).
+var fullTurn = sync.OnceValue(func() *big.Float {
+	sum := new(big.Float).SetPrec(turnBits)
+	for _, part := range [][2]float64{{32, 5}, {-8, 239}} {
+		term := new(big.Float).SetPrec(turnBits).Quo(big.NewFloat(part[0]), big.NewFloat(part[1]))
+		for n := 1.0; term.MantExp(nil) > -turnBits; n += 2 {
+			sum.Add(sum, new(big.Float).Quo(term, big.NewFloat(n)))
+			term.Quo(term, big.NewFloat(-part[1]*part[1]))
+		}
+	}
+	return sum
+})
+
+// unwound takes the whole turns out of an angle that is too large for two doubles' worth of π.
+func unwound(x float64) pair {
+	if math.Abs(x) < 1e9 {
+		return pair{hi: x}
+	}
+	rest := new(big.Float).Quo(big.NewFloat(x), fullTurn())
+	whole, _ := rest.Int(nil)
+	rest.Sub(rest, new(big.Float).SetInt(whole)).Mul(rest, fullTurn())
+	hi, _ := rest.Float64()
+	lo, _ := rest.Sub(rest, big.NewFloat(hi)).Float64()
+	return pair{hi, lo}
+}
 
 // sinPair returns the sine of x plus some quarter turns.
 func sinPair(x float64, quarters int) pair {
-	turns, at, rest := reduce(pair{hi: x}, pair{math.Pi / 2, math.Pi/2 - 0x1.921fb54442d18p0})
+	turns, at, rest := reduce(unwound(x), pair{math.Pi / 2, math.Pi/2 - 0x1.921fb54442d18p0})
 	base, slope := at.sin, at.cos
 	if turns += quarters; turns&1 != 0 {
 		base, slope = slope, base.neg()

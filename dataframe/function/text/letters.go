@@ -84,7 +84,13 @@ func initcap() function.Body {
 		lowered = appendCased(lowered[:0], s, 'A', lower)
 		for word := range strings.SplitAfterSeq(view(lowered), " ") {
 			head := characters.offset(word, 1)
-			dst = append(appendCased(dst, word[:head], 'a', title), word[head:]...)
+			// The one capital whose lower case is two characters stays one.
+			if strings.HasPrefix(s, "İ") {
+				dst = append(append(dst, "İ"...), word[len("i̇"):]...)
+			} else {
+				dst = append(appendCased(dst, word[:head], 'a', title), word[head:]...)
+			}
+			_, s, _ = strings.Cut(s, " ")
 		}
 		return dst, nil
 	})
@@ -235,7 +241,7 @@ var (
 	// A full stop ends a sentence only if no lower-case letter comes next.
 	sentenceEnd = regexp.MustCompile(`[!?。]+["')\]]*\s*()|\.+["')\]]*\s+([^\p{Ll}\d])`)
 	wordSyntax  = regexp.MustCompile(strings.ReplaceAll(
-		`\p{Han}+|\p{Hiragana}+|[\p{Katakana}ー]+|(?:#(?:#|\pM)*(?:['".\p{Pd}\p{Pc}]#(?:#|\pM)*)*|\pN+(?:['",.]\pN+)*)+`,
+		`\p{Han}+|\p{Hiragana}+|[\p{Katakana}ー]+|(?:#(?:#|\pM)*(?:['".\p{Pd}\p{Pc}]#(?:#|\pM)*)*|\pN+(?:['",.]\pN+)*)+|\p{Sc}\pN+(?:['",.]\pN+)*`,
 		"#", `[^\PL\p{Han}\p{Hiragana}\p{Katakana}]`))
 )
 
@@ -249,7 +255,10 @@ func sentences(out *vector.Vector, args []*vector.Vector, row int) error {
 			end = max(m[2], m[4])
 		}
 		for _, word := range wordSyntax.FindAllString(rest[:end], -1) {
-			words.Children[0].AppendString(word)
+			// An amount with its currency sign is one token, and no word.
+			if !unicode.Is(unicode.Sc, firstCode(word)) {
+				words.Children[0].AppendString(word)
+			}
 		}
 		words.EndRow()
 		rest = rest[end:]

@@ -75,11 +75,13 @@ func (u unit) substring(s string, position, count int32) string {
 	return s[:u.offset(s, taken)]
 }
 
-// alike refuses a binary beside a string in the first two arguments.
+// alike refuses a binary beside a string in overlay, once each argument has passed by itself.
 func alike(bind function.Binder) function.Binder {
 	return func(c *function.Call) (*function.Scalar, error) {
-		if _, err := c.Expect(1, types.String); err != nil {
-			return nil, err
+		for i, wanted := range []*types.Type{types.String, types.String, types.Int, types.Int} {
+			if _, err := c.Expect(i, wanted); err != nil {
+				return nil, err
+			}
 		}
 		if (c.Args[0].Type.Kind == types.KindBinary) != (c.Args[1].Type.Kind == types.KindBinary) {
 			return nil, c.Mismatch("DATA_DIFF_TYPES", "the first two arguments must both be strings, or both binary")

@@ -21,8 +21,7 @@ func Definitions() []function.Definition {
 	return []function.Definition{
 		function.Define("url_encode", "str", "The string as the value of a form field.", function.Fixed(str, function.Unary(encode).OrNull(), str)),
 		function.Define("url_decode", "str", "Reverses url_encode.", function.Fixed(str, function.UnaryErr(decode).OrNull(), str)),
-		function.Define("try_url_decode", "str", "url_decode, with NULL for a malformed string.",
-			function.Catching(function.Fixed(str, function.UnaryErr(tryDecode).OrNull(), str))),
+		function.Define("try_url_decode", "str", "url_decode, with NULL for a malformed string.", function.Fixed(str, function.UnaryErr(tryDecode).OrNull(), str)),
 		function.Define("parse_url", "url, partToExtract[, key]",
 			"The PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, QUERY or REF of a URL, or one value of its query.", function.Uncast(bindParse(false))),
 		function.Define("try_parse_url", "url, partToExtract[, key]", "parse_url, with NULL for a malformed URL.", function.Uncast(bindParse(true))),
