@@ -74,7 +74,7 @@ func (a *Action) alterTable(ctx context.Context, s *syntax.AlterTable) error {
 	case moves:
 		err = a.setLocation(ctx, &changed, move.Location)
 	case entry.Format == deltaFormat:
-		return delta.Alter(ctx, entry.Location, s.Change, a.Settings, a.countRows)
+		return inTable(entry, delta.Alter(ctx, entry.Location, s.Change, a.Settings, a.countRows))
 	default:
 		err = a.changeEntry(ctx, &changed, s.Change)
 	}

@@ -19,8 +19,8 @@ import (
 // heldChangeBytes is how much of a statement's changed rows may wait in memory.
 const heldChangeBytes = 256 << 20
 
-// rowChanger returns a runner that sets folder to that of the table which it opens.
-func (a *Action) rowChanger(verb string, folder *store.Path) dml.Runner {
+// rowChanger returns a runner that sets changed to the table which it opens.
+func (a *Action) rowChanger(verb string, changed *lakeTable) dml.Runner {
 	return dml.Runner{
 		Env: a, Settings: a.Settings, HeldBytes: heldChangeBytes,
 		Write: func(ctx context.Context, root plan.Node, sink table.Sink) error {
@@ -29,7 +29,7 @@ func (a *Action) rowChanger(verb string, folder *store.Path) dml.Runner {
 		Open: func(t table.Table) (*delta.Table, error) {
 			if opened, ok := t.(*lakeTable); ok {
 				if target, ok := opened.WithHidden.(*delta.Table); ok {
-					*folder = opened.paths[0]
+					*changed = *opened
 					return target, nil
 				}
 			}
@@ -39,7 +39,7 @@ func (a *Action) rowChanger(verb string, folder *store.Path) dml.Runner {
 		ReadsTarget: func(root plan.Node) bool {
 			return slices.ContainsFunc(scanned(root), func(t table.Table) bool {
 				opened, ok := t.(*lakeTable)
-				return ok && slices.ContainsFunc(opened.paths, folder.SameAs)
+				return ok && slices.ContainsFunc(opened.paths, changed.paths[0].SameAs)
 			})
 		},
 	}
@@ -47,12 +47,12 @@ func (a *Action) rowChanger(verb string, folder *store.Path) dml.Runner {
 
 // changeRows runs a Delete, an Update or a Merge.
 func (a *Action) changeRows(ctx context.Context, statement syntax.Statement) (*table.Memory, error) {
-	var folder store.Path
-	result, err := a.rowChanger(strings.ToUpper(statementName(statement)), &folder).Run(ctx, statement)
-	if !folder.IsZero() {
+	var changed lakeTable
+	result, err := a.rowChanger(strings.ToUpper(statementName(statement)), &changed).Run(ctx, statement)
+	for _, folder := range changed.paths {
 		a.engine.cache.invalidate(folder)
 	}
-	return result, err
+	return result, inTable(changed.entry, err)
 }
 
 // saveDelta writes rows to a Delta table, in the place of those that meet replaceWhere if that is set.
@@ -78,11 +78,11 @@ func (a *Action) saveDelta(ctx context.Context, rows *plan.Query, target delta.T
 }
 
 func (a *Action) replaceWhere(ctx context.Context, rows *plan.Query, target delta.Target, where syntax.Expr) error {
-	opened, err := a.open(ctx, located{deltaFormat, format.Source{Paths: []store.Path{target.Folder}}})
+	opened, err := a.open(ctx, located{format: deltaFormat, files: format.Source{Paths: []store.Path{target.Folder}}})
 	if err != nil {
 		return err
 	}
 	defer a.engine.cache.invalidate(target.Folder)
 	target.Schema, target.Settings = rows.Schema, a.Settings
-	return a.rowChanger("REPLACE WHERE", &target.Folder).Replace(ctx, opened, where, rows.Root, target)
+	return a.rowChanger("REPLACE WHERE", new(*opened)).Replace(ctx, opened, where, rows.Root, target)
 }

@@ -214,7 +214,7 @@ func (a *Action) fillTable(ctx context.Context, entry, existing *catalog.Table, 
 	}
 	switch {
 	case err != nil || isPath(entry):
-		return err
+		return inTable(entry, err)
 	case existing == nil:
 		err := a.engine.catalog.CreateTable(ctx, entry)
 		if target.Mode == format.Append && fault.ClassOf(err) == "TABLE_OR_VIEW_ALREADY_EXISTS" {

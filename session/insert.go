@@ -74,11 +74,11 @@ func (a *Action) insertRows(ctx context.Context, entry *catalog.Table, rows *pla
 	}
 	switch {
 	case s.ReplaceWhere == nil:
-		return a.write(ctx, entry.Format, rows, target)
+		return inTable(entry, a.write(ctx, entry.Format, rows, target))
 	case entry.Format != deltaFormat || len(fixed) > 0:
 		return fault.Analysis.New("UNSUPPORTED_FEATURE.TABLE_OPERATION", "An overwrite by a condition needs a Delta table, and no PARTITION clause. %s is %s.", quotedName(entry), entry.Format)
 	}
-	return a.replaceWhere(ctx, rows, target, s.ReplaceWhere)
+	return inTable(entry, a.replaceWhere(ctx, rows, target, s.ReplaceWhere))
 }
 
 // insertOptions returns the options of a write to a table. As in Spark, the table

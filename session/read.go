@@ -47,7 +47,7 @@ func (a *Action) Read(ctx context.Context, source Source) (table.Table, error) {
 	if source.Format == "" {
 		files.CheckFolder = outsideDelta()
 	}
-	return a.open(ctx, located{name, files})
+	return a.open(ctx, located{format: name, files: files})
 }
 
 // outsideDelta returns a check that a folder is no part of a Delta table.
@@ -140,6 +140,8 @@ func (e *Engine) fileFormat(name string) (format.Format, error) {
 type located struct {
 	format string
 	files  format.Source
+	// entry is nil for a read by path.
+	entry *catalog.Table
 }
 
 func entrySource(entry *catalog.Table, options table.Options) located {
@@ -147,7 +149,7 @@ func entrySource(entry *catalog.Table, options table.Options) located {
 	if entry.Schema != nil {
 		files.Schema, files.PartitionBy, files.Declared = entry.Schema, entry.PartitionBy, true
 	}
-	return located{entry.Format, files}
+	return located{entry.Format, files, entry}
 }
 
 // lakeTable is a table that was opened in the lake, and knows where it lies.
@@ -155,6 +157,7 @@ type lakeTable struct {
 	table.WithHidden
 	paths   []store.Path
 	options table.Options
+	entry   *catalog.Table
 }
 
 // Identity is the same for two reads of the same files in the same way.
@@ -165,7 +168,8 @@ func (t *lakeTable) Identity() string {
 // open is the one way to a batch read of the lake, by path or by name.
 func (a *Action) open(ctx context.Context, source located) (_ *lakeTable, err error) {
 	files := source.files
-	opened := &lakeTable{paths: files.Paths, options: files.Options}
+	opened := &lakeTable{paths: files.Paths, options: files.Options, entry: source.entry}
+	defer func() { err = inTable(source.entry, err) }()
 	if source.format == deltaFormat {
 		if len(files.Paths) != 1 {
 			return nil, fault.IllegalArgument.New("DELTA_MULTIPLE_LOAD_PATH", "A Delta table is read from one path, the table's folder. %d were given.", len(files.Paths))

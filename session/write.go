@@ -136,7 +136,7 @@ func (a *Action) SaveAsTable(ctx context.Context, query syntax.Query, name []str
 	case existing != nil && to.Mode == format.Append:
 		return a.appendTo(ctx, existing, entry, rows, to)
 	case same && entry.Format == deltaFormat:
-		return a.write(ctx, deltaFormat, rows, target)
+		return inTable(entry, a.write(ctx, deltaFormat, rows, target))
 	case to.Mode == format.Ignore:
 		target.Mode = format.ErrorIfExists
 	}
