@@ -10,7 +10,7 @@ ROWS ?= 53000000
 MERGE_ROWS ?= 50000000
 ENGINES ?= Tarn Spark DuckDB
 
-.PHONY: bench-merge soak docstrings record-docstrings bench bench-delta build differences test test-go test-e2e test-tpc record-tpc fuzz lint record python-tools
+.PHONY: bench-merge soak docstrings record-docstrings bench bench-delta build differences test test-go test-e2e test-services test-tpc record-tpc fuzz lint record python-tools
 
 build:
 	go build -o bin/tarn ./cmd/tarn
@@ -22,6 +22,19 @@ test-go: python-tools
 
 test-e2e: python-tools .tools/wheels/ready
 	$(PYTHON) -m pytest -n 2 e2e
+
+# The cloud stores, against Azurite and SeaweedFS on loopback. Installing those needs npm and micromamba.
+test-services: python-tools .tools/services/azurite/ready .tools/services/seaweedfs/ready
+	$(PYTHON) e2e/services.py .tools/services sh -c \
+		'go test -count 1 ./lake/store/object && $(PYTHON) -m pytest e2e/test_cloud.py'
+
+.tools/services/azurite/ready:
+	npm install --prefix $(@D) --silent --no-audit --no-fund --ignore-scripts azurite@3.35.0
+	touch $@
+
+.tools/services/seaweedfs/ready:
+	micromamba create --yes --quiet --prefix $(abspath $(@D)) --override-channels --channel conda-forge seaweedfs=4.18
+	touch $@
 
 lint: python-tools $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run --allow-serial-runners ./...

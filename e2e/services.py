@@ -37,7 +37,9 @@ def free_ports(count: int) -> list[int]:
 @contextlib.contextmanager
 def running(command: list[str], log: Path, **variables: str) -> Iterator[None]:
     with log.open("w") as out:
-        process = subprocess.Popen(command, cwd=log.parent, stdout=out, stderr=out, env=os.environ | variables)
+        process = subprocess.Popen(
+            command, cwd=log.parent, stdout=out, stderr=out, env=os.environ | variables
+        )
     try:
         yield
     finally:
@@ -89,7 +91,11 @@ def seaweedfs(tools: Path, folder: Path, ports: list[int]) -> list[str]:
         "s3.localSocket": folder / "s3.sock",
         "s3.port.iceberg": 0,
     }
-    return [str(tools / "seaweedfs/bin/weed"), "server", *(f"-{name}={value}" for name, value in flags.items())]
+    return [
+        str(tools / "seaweedfs/bin/weed"),
+        "server",
+        *(f"-{name}={value}" for name, value in flags.items()),
+    ]
 
 
 def main(tools: Path, command: list[str]) -> int:
@@ -99,21 +105,29 @@ def main(tools: Path, command: list[str]) -> int:
     azure, s3, filer = f"http://{HOST}:{blob_port}/tarn", *(f"http://{HOST}:{p}" for p in weed_ports[:2])
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        user = {"name": "tarn", "credentials": [{"accessKey": "tarn", "secretKey": secret}], "actions": ["Admin"]}
+        user = {
+            "name": "tarn",
+            "credentials": [{"accessKey": "tarn", "secretKey": secret}],
+            "actions": ["Admin"],
+        }
         (folder / "s3.json").write_text(json.dumps({"identities": [user]}))
         azure_log, s3_log = folder / "Azurite.log", folder / "SeaweedFS.log"
-        stack.enter_context(running(azurite(tools, blob_port), azure_log, AZURITE_ACCOUNTS=f"tarn:{key_text}"))
+        stack.enter_context(
+            running(azurite(tools, blob_port), azure_log, AZURITE_ACCOUNTS=f"tarn:{key_text}")
+        )
         stack.enter_context(running(seaweedfs(tools, folder, weed_ports), s3_log))
 
         request_when_up(azure_log, "PUT", f"{azure}/files?restype=container&{sas}")
         public = {"x-ms-blob-public-access": "container"}
-        request_when_up(azure_log, "PUT", f"{azure}/public?restype=container&{sas}", **public)
+        request_when_up(azure_log, "PUT", f"{azure}/public?restype=container&{sas}", b"", **public)
         # To SeaweedFS a bucket is a folder, and a write shows that it has room.
         request_when_up(s3_log, "PUT", f"{filer}/buckets/files/ready", b"ready")
         request_when_up(s3_log, "GET", f"{s3}/status")
 
         # The user's own credentials and endpoints must not reach the tests.
-        variables = {name: text for name, text in os.environ.items() if not name.startswith(("AWS_", "AZURE_"))}
+        variables = {
+            name: text for name, text in os.environ.items() if not name.startswith(("AWS_", "AZURE_"))
+        }
         variables |= {
             "TARN_OFFLINE": "1",
             "TARN_TEST_AZURE": azure,

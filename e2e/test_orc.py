@@ -37,7 +37,9 @@ def test_writes_the_file_that_spark_does(spark, tmp_path):
     (written,) = tmp_path.glob("out/*.zstd.orc")
     ours, sparks = orc.read_table(written), orc.read_table(RECORDED / "types.orc")
     assert ours.equals(sparks)
-    assert ours.schema.field("mp").type.item_field.metadata == sparks.schema.field("mp").type.item_field.metadata
+    assert (
+        ours.schema.field("mp").type.item_field.metadata == sparks.schema.field("mp").type.item_field.metadata
+    )
     assert seen(spark.read.orc(f"file:{tmp_path}/out")) == CASES["reads"][""]
 
 

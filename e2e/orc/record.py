@@ -1,4 +1,4 @@
-"""Write types.orc with Apache Spark, and record what Spark reads from it. Run it in a JVM whose zone is UTC."""
+"""Write types.orc with Apache Spark, and record what Spark reads from it. Run it with TZ=UTC."""
 
 import json
 import shutil
@@ -13,7 +13,8 @@ select /*+ coalesce(1) */ if(id = 0, s, null) s from range(2), (select struct(
   true o, date'1500-01-01' old, date'2020-01-01' day, timestamp'2020-01-01 01:02:03.123456' ts,
   timestamp'1960-01-01 00:00:01' early, timestamp_ntz'9999-12-31 01:02:03.5' ntz,
   interval '1-2' year to month ym, interval '1' day dt, array(timestamp_ntz'2020-01-01', null) a,
-  map(timestamp_ntz'2020-01-01', interval '2' hour) mp, named_struct('a b', 1, 'n', array(date'1000-01-01')) st
+  map(timestamp_ntz'2020-01-01', interval '2' hour) mp,
+  named_struct('a b', 1, 'n', array(date'1000-01-01')) st
 ) s)
 """
 SCHEMAS = [

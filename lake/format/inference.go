@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,8 +12,11 @@ import (
 	"tarn/dataframe/types"
 )
 
-// sampleFiles is how many footers decide the types when mergeSchema is off.
-const sampleFiles = 256
+// These many footers decide the types when mergeSchema is off: on a disk, and where each is a download.
+const (
+	localSample  = 256
+	remoteSample = 16
+)
 
 // Inference finds the columns of files that each describe their own.
 type Inference struct {
@@ -27,6 +31,10 @@ type Inference struct {
 // mergeSchema from all. Either way it widens a type that differs between
 // files, where Spark would fail.
 func (n Inference) Schema(ctx context.Context, files []File) (types.Schema, error) {
+	sampleFiles := localSample
+	if len(files) > 0 && !strings.HasPrefix(files[0].URI, "file:") {
+		sampleFiles = remoteSample
+	}
 	if !n.MergeSchema && len(files) > sampleFiles {
 		sample := make([]File, sampleFiles)
 		for i := range sample {

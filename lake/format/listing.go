@@ -1,11 +1,14 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"tarn/dataframe/calendar"
@@ -25,6 +28,8 @@ type lister struct {
 	base store.Path
 	// everyFile ignores a streaming sink's log, and lenient, the files that such a sink has lost.
 	everyFile, lenient bool
+	// listing counts the goroutines that list beside the caller's.
+	listing atomic.Int32
 }
 
 // listed is a data file, and the folders between it and the path that led to it.
@@ -33,6 +38,9 @@ type listed struct {
 	folders []string
 	dir     store.Path
 }
+
+// parallelListings is about how many folders of an object store are listed at once.
+const parallelListings = 16
 
 // maxFolderDepth stops a walk that a link has made endless.
 const maxFolderDepth = 100
@@ -158,7 +166,9 @@ func (l *lister) collect(ctx context.Context, files []listed, at found, folders 
 	if !l.everyFile && slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Name == sinkLogName }) {
 		return l.collectCommitted(ctx, files, at, folders)
 	}
-	for _, entry := range entries {
+	parts, failures := make([][]listed, len(entries)), make([]error, len(entries))
+	var running sync.WaitGroup
+	for i, entry := range entries {
 		if isHidden(entry.Name) {
 			continue
 		}
@@ -166,11 +176,23 @@ func (l *lister) collect(ctx context.Context, files []listed, at found, folders 
 		if entry.IsDir {
 			below = append(slices.Clip(folders), entry.Name)
 		}
-		if files, err = l.collect(ctx, files, found{at.Join(entry.Name), entry}, below); err != nil {
-			return nil, err
+		visit := func() {
+			defer fault.Recover(&failures[i])
+			parts[i], failures[i] = l.collect(ctx, nil, found{at.Join(entry.Name), entry}, below)
+		}
+		// Listing an object store is mostly waiting, so its folders are listed side by side.
+		if _, onDisk := at.OSPath(); entry.IsDir && !onDisk && l.listing.Load() < parallelListings {
+			l.listing.Add(1)
+			running.Go(func() {
+				defer l.listing.Add(-1)
+				visit()
+			})
+		} else if visit(); failures[i] != nil {
+			break
 		}
 	}
-	return files, nil
+	running.Wait()
+	return append(files, slices.Concat(parts...)...), cmp.Or(failures...)
 }
 
 func (l *lister) admits(file store.Entry) bool {
