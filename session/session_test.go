@@ -228,7 +228,7 @@ func TestClonesGoTheirOwnWay(t *testing.T) {
 func TestListingsHideSecrets(t *testing.T) {
 	u := newUser(t)
 	u.expect(u.SetConf("fs.azure.account.key.contoso", "hunter2"), "")
-	u.play("create table t (a int) using csv options (password 'hunter2') tblproperties ('token' = 'hunter2')")
+	u.play("create table t (a int) using csv options (comment 'password=hunter2') tblproperties ('token' = 'hunter2')")
 	for _, listing := range []string{"set", "set -v", "set fs.azure.account.key.contoso", "describe extended t", "show create table t", "show tblproperties t"} {
 		if got := u.answer(listing); strings.Contains(got, "hunter2") || !strings.Contains(got, "(redacted)") {
 			t.Errorf("%s gave %s", listing, got)
