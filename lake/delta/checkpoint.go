@@ -133,6 +133,9 @@ func scanActionRows(ctx context.Context, file format.File, files bool, visit fun
 	into := reflect.ValueOf(&a).Elem()
 	for _, piece := range pieces {
 		err := piece.Read(ctx, func(b *vector.Batch) error {
+			if !slices.ContainsFunc(b.Columns, func(column *vector.Vector) bool { return !column.IsConstant() || !column.IsNull(0) }) {
+				return nil
+			}
 			for row := range b.Len {
 				for i, column := range b.Columns {
 					if !column.IsNull(row) {

@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"slices"
+
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
 )
@@ -13,6 +15,8 @@ type source struct {
 	// column is a leaf's own, and for a nested value any leaf inside it: all of
 	// them have levels that tell its shape. It is nil if the file lacks the value.
 	column *column
+	// absent is the NULL of a top-level column, once a batch has had nothing else.
+	absent *vector.Vector
 }
 
 func (g *groupScan) open(b *binding) *source {
@@ -36,10 +40,20 @@ func (g *groupScan) open(b *binding) *source {
 }
 
 func (s *source) topLevel(mem *vector.Arena, rows int) (*vector.Vector, error) {
-	if s.column == nil {
-		return mem.Constant(s.null, rows), nil
+	if s.column == nil || s.allNull(rows) {
+		if s.absent == nil {
+			s.absent = vector.Null(s.want)
+		}
+		return mem.Constant(s.absent, rows), nil
 	}
 	return s.assemble(mem, scope{}, rows)
+}
+
+// allNull reports whether a nested column is NULL in each row of the batch, as
+// most of a Delta checkpoint's are. Its parts then need no assembling.
+func (s *source) allNull(rows int) bool {
+	levels := s.column.definitions
+	return s.node.leaf == nil && len(levels) == rows && !slices.ContainsFunc(levels, func(defined int32) bool { return defined >= s.node.defined })
 }
 
 // scope is the nearest array or map around a value. An entry of the levels
