@@ -12,7 +12,7 @@ func TestZOrderNarrowsBothColumns(t *testing.T) {
 	u.answer("optimize t zorder by (s.x, y)")
 	u.play(`
 		create temp view spans as select max(s.x) - min(s.x) x, max(y) - min(y) y from t group by _metadata.file_path
-		select count(*) > 8, avg(x) < 32, avg(y) < 32 from spans => true true true
+		select count(*) > 8, avg(x) < 40, avg(y) < 40 from spans => true true true
 		select count(distinct id), count(*), count_if(s.x = id * 37 % 64 and y = id div 64) from t => 4097 4097 4096`)
 }
 

@@ -36,7 +36,7 @@ def fetch() -> Path:
                 raise ImportError(
                     f"Tarn could not install {REQUIREMENT}, which needs the network once:\n"
                     f"{getattr(error, 'stderr', error)}\n"
-                    f"You can also install it yourself: {sys.executable} -m pip install --no-deps {REQUIREMENT}",
+                    f"Or install it yourself: {sys.executable} -m pip install --no-deps {REQUIREMENT}",
                     name="delta",
                 ) from None
     return folder

@@ -111,7 +111,10 @@ def _complete_the_table_builder() -> None:
         original(builder, cols)
         # The client leaves the fields' metadata behind.
         for column, field in zip(builder._columns[first:], StructType(list(cols)), strict=True):
-            for key, name in {"comment": "comment", "delta.generationExpression": "generated_always_as"}.items():
+            for key, name in {
+                "comment": "comment",
+                "delta.generationExpression": "generated_always_as",
+            }.items():
                 if key in field.metadata:
                     setattr(column, name, field.metadata[key])
         return builder
@@ -136,6 +139,11 @@ def install() -> None:
         conflict._errorClass = info.metadata.get("errorClass")
         return conflict
 
+    # The classic class calls its argument checks by the name that is about to change.
+    checks = {
+        name: check for name, check in vars(delta.tables.DeltaTable).items() if name.startswith("_verify")
+    }
+    patch(tables.DeltaTable, **checks)
     # So that isinstance() knows the objects that the client makes.
     for name in ("DeltaTable", "DeltaMergeBuilder", "DeltaTableBuilder", "DeltaOptimizeBuilder"):
         setattr(delta.tables, name, getattr(tables, name))
