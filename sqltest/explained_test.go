@@ -34,7 +34,7 @@ func explanations() []explanation {
 			func(o outcome) bool {
 				return !o.group.Whole && failsOnAValue(o.spark) && !failed(o.tarn) && hasConstantNull(o)
 			}},
-		{"Tarn computes every argument of these functions, where Spark skips some", ` in \(|\b(elt|locate|array_repeat|trunc|nanvl)\(`,
+		{"Tarn computes every argument of these functions, where Spark skips some", ` (in \(|div )|\b(elt|locate|array_repeat|trunc|nanvl)\(`,
 			func(o outcome) bool { return !o.group.Whole && failsOnAValue(o.tarn) && !failed(o.spark) }},
 		{"Spark rounds a decimal to 34 digits to reverse its sign", `^(\(- |abs\(|negative\()`, hasLongDecimal},
 		{"Spark's interpreter takes a NULL threshold of levenshtein for 0; its compiled code gives NULL", `^levenshtein\(`,

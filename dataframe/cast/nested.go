@@ -26,7 +26,11 @@ func (c conversion) nestedExists() bool {
 	if c.from.Kind == types.KindMap && !c.raises && c.from.Key.Kind != types.KindNull && children[0].nullable() {
 		return false // A key must not become NULL.
 	}
-	return !slices.ContainsFunc(children, func(child conversion) bool { return !child.exists() })
+	return !slices.ContainsFunc(children, func(child conversion) bool {
+		// Inside a nested value, try_cast takes every pair of types that a cast with ANSI off does.
+		child.exact = child.exact && c.mode != Try
+		return !child.exists()
+	})
 }
 
 func (c conversion) nested() function.Body {

@@ -31,7 +31,7 @@ func arithmetic(symbol string, bind operationBinder) function.Binder {
 		scalar, err := bind(operation{Call: c, symbol: symbol})
 		if err == nil {
 			scalar.Text = cmp.Or(scalar.Text, infix(c, symbol))
-			scalar.SecondFirst = slices.Contains([]string{"/", "%", "div", ""}, symbol) && !c.Args[0].Type.IsInterval()
+			scalar.SecondFirst = slices.Contains([]string{"/", "%", "div", ""}, symbol) && (symbol != "/" || !c.Args[0].Type.IsInterval())
 		}
 		return scalar, err
 	}
