@@ -10,7 +10,7 @@ ROWS ?= 53000000
 MERGE_ROWS ?= 50000000
 ENGINES ?= Tarn Spark DuckDB
 
-.PHONY: bench-merge soak docstrings record-docstrings bench bench-delta build differences test test-go test-e2e test-services test-tpc record-tpc fuzz lint record python-tools
+.PHONY: soak docstrings record-docstrings bench bench-delta build differences test test-go test-e2e test-services test-tpc record-tpc fuzz lint record python-tools
 
 build:
 	go build -o bin/tarn ./cmd/tarn
@@ -47,9 +47,7 @@ bench: build .tools/bench/venv/ready
 
 bench-delta: build python-tools
 	$(PYTHON) bench/delta_open.py --tarn bin/tarn
-
-bench-merge: build .tools/bench/venv/ready
-	.tools/bench/venv/bin/python bench/delta_merge.py --tarn bin/tarn --work .tools/bench --rows $(MERGE_ROWS)
+	$(PYTHON) bench/delta_merge.py --tarn bin/tarn --work .tools --rows $(MERGE_ROWS)
 
 # The long forms of two tests that `make test` runs briefly.
 soak: python-tools

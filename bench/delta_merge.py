@@ -1,4 +1,4 @@
-"""Time a MERGE of 1% more rows into a Delta table, on Tarn and on the deltalake package. See docs/delta.md."""
+"""Time a MERGE of 1% of a Delta table, on Tarn and on the deltalake package. See docs/delta.md."""
 
 import argparse
 import os
@@ -23,7 +23,8 @@ import pyarrow.parquet
 from deltalake import DeltaTable
 start = time.perf_counter()
 source = pyarrow.parquet.read_table(sys.argv[2])
-merge = DeltaTable(sys.argv[1]).merge(source, "t.id = s.id", source_alias="s", target_alias="t", streamed_exec=False)
+table = DeltaTable(sys.argv[1])
+merge = table.merge(source, "t.id = s.id", source_alias="s", target_alias="t", streamed_exec=False)
 merge.when_matched_update_all().when_not_matched_insert_all().execute()
 print(time.perf_counter() - start)
 """
@@ -50,7 +51,8 @@ def compare(tarn: Path, folder: Path, rows: int) -> None:
         return (folder / name).as_uri()
 
     sql(f"""set spark.sql.files.maxRecordsPerFile = {FILE_ROWS};
-        create table delta.`{url("table")}` using delta as select {COLUMNS.format(fresh=0)} from range({rows})""")
+        create table delta.`{url("table")}` using delta
+        as select {COLUMNS.format(fresh=0)} from range({rows})""")
     # Nine in ten of the source's keys are in the table.
     old, new = rows * 9 // 1000, rows // 1000
     cases = {"scattered": f"range(0, {rows}, {rows // old})", "recent": f"range({rows - old}, {rows})"}
@@ -58,7 +60,8 @@ def compare(tarn: Path, folder: Path, rows: int) -> None:
     for case, keys in cases.items():
         sql(f"""set spark.sql.parquet.outputTimestampType = TIMESTAMP_MICROS;
             create table {case} using parquet location '{url(case)}' as select {COLUMNS.format(fresh=1)}
-            from (select * from {keys} union all select * from range({rows}, {rows + new})) order by hash(id)""")
+            from (select * from {keys} union all select * from range({rows}, {rows + new}))
+            order by hash(id)""")
         ours, theirs = f"{case}-tarn", f"{case}-deltalake"
         for copy in (ours, theirs):
             shutil.copytree(folder / "table", folder / copy, copy_function=os.link)

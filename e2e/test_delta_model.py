@@ -68,7 +68,10 @@ class Model:
         low, n, p = self.random.randrange(80), self.random.randrange(9), self.random.choice(PARTITIONS)
         choices: list[tuple[str, Callable[[Row], bool]]] = [
             (f"t.id between {low} and {low + 15}", lambda row: row["id"] in range(low, low + 16)),
-            (f"t.n <> {n} and t.id < {low}", lambda row: row["n"] not in (n, None) and row["id"] in range(low)),
+            (
+                f"t.n <> {n} and t.id < {low}",
+                lambda row: row["n"] not in (n, None) and row["id"] in range(low),
+            ),
             (f"t.p <=> {literal(p)}", lambda row: row["p"] == p),
             (f"(t.n is null or t.n = {n})", lambda row: row["n"] in (n, None)),
             (f"t.id in (select id * 7 from range({n}))", lambda row: row["id"] in range(0, 7 * n, 7)),
@@ -104,7 +107,8 @@ class Model:
             self.past.clear()
             self.columns.append(f"c{len(self.columns)}")
         (rows, query), (text, test) = self.invent(self.ids()), self.condition()
-        counts = self.spark.sql(f"""merge {"with schema evolution" * evolves} into t using ({query}) s on t.id = s.id
+        counts = self.spark.sql(f"""merge {"with schema evolution" * evolves} into t
+            using ({query}) s on t.id = s.id
             {"when matched and s.n < 3 then delete" * deletes}
             {"when matched then update set *" * updates}
             {"when not matched then insert *" * inserts}

@@ -62,7 +62,9 @@ def with_deltalake(folder: Path) -> tuple[Write, Write]:
 
     def count(key: int) -> bool:
         source = pa.table({"kind": ["counter"], "id": [key], "n": [1]})
-        merge = DeltaTable(folder).merge(source, MATCH, source_alias="s", target_alias="t", streamed_exec=False)
+        merge = DeltaTable(folder).merge(
+            source, MATCH, source_alias="s", target_alias="t", streamed_exec=False
+        )
         with contextlib.suppress(CommitFailedError):
             merge.when_matched_update({"n": "t.n + 1"}).when_not_matched_insert_all().execute()
             return True
@@ -86,14 +88,18 @@ def test_no_commit_is_lost_or_doubled(workspace: Path) -> None:
     folder = workspace / "lake" / "t"
     with contextlib.ExitStack() as stack:
         sessions = [stack.enter_context(serve(workspace)).spark for _ in range(3)]
-        sessions[0].sql("create table delta.`/t` (kind string, id long, n long) using delta partitioned by (kind)")
+        sessions[0].sql(
+            "create table delta.`/t` (kind string, id long, n long) using delta partitioned by (kind)"
+        )
         writers = [*map(with_tarn, sessions), with_deltalake(folder)]
         with ThreadPoolExecutor(len(writers)) as pool:
             results = [f.result() for f in [pool.submit(race, n, *w) for n, w in enumerate(writers)]]
         ours = sessions[0].read.load("/t").toArrow()
     appended = [key for done in results for key in done.appended]
     counted = [key for done in results for key in done.counted]
-    want = [("row", key, 0) for key in appended] + [("counter", key, counted.count(key)) for key in set(counted)]
+    want = [("row", key, 0) for key in appended] + [
+        ("counter", key, counted.count(key)) for key in set(counted)
+    ]
     theirs = DeltaTable(folder)
     for rows in (ours, theirs.to_pyarrow_table(engine="datafusion")):
         assert sorted((row["kind"], row["id"], row["n"]) for row in rows.to_pylist()) == sorted(want)

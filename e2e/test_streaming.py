@@ -100,3 +100,20 @@ def test_a_first_batch_joins_with_the_whole_of_another_querys_output(spark: Spar
     append(spark, 1, 3)
     rows.join(known, "id").writeStream.format("memory").option("queryName", "joined").start()
     assert spark.table("joined").count() == 3
+
+
+def test_a_delta_sink_keeps_its_tables_rules(spark: SparkSession) -> None:
+    spark.sql("""create table out (id long, twice long generated always as (id * 2),
+        constraint small check (id < 5)) using delta""")
+    append(spark, 0, 2)
+    query = (
+        spark.readStream.format("delta")
+        .load("/in")
+        .writeStream.option("checkpointLocation", "/c")
+        .toTable("out")
+    )
+    query.processAllAvailable()
+    append(spark, 4, 6)
+    with pytest.raises(StreamingQueryException, match="DELTA_VIOLATE_CONSTRAINT_WITH_VALUES"):
+        query.awaitTermination()
+    assert sorted(spark.table("out").collect()) == [(0, 0), (1, 2)]

@@ -34,7 +34,11 @@ WITH_DELTA = {
     "spark.databricks.delta.snapshotPartitions": "1",
 }
 # The Java exceptions that have a condition, though PySpark has no class for them.
-WITH_CONDITION = ("org.apache.spark.Spark", "org.apache.spark.sql.delta.schema.Delta", "org.apache.spark.sql.delta.Delta")
+WITH_CONDITION = (
+    "org.apache.spark.Spark",
+    "org.apache.spark.sql.delta.schema.Delta",
+    "org.apache.spark.sql.delta.Delta",
+)
 
 
 def record(spark: SparkSession, path: str | Path) -> None:

@@ -101,10 +101,8 @@ func (s *Snapshot) feedRange(ctx context.Context, options table.Options, setting
 	lenient := settings.Enabled("spark.databricks.delta.changeDataFeed.timestampOutOfRange.enabled")
 	end := func(name string, byTime func(context.Context, int64) (int64, error)) (int64, error) {
 		text, found := options.Get(name + "Timestamp")
-		if !found {
+		if _, byVersion := options.Get(name + "Version"); byVersion || !found {
 			return options.Int(name+"Version", s.Version)
-		} else if _, both := options.Get(name + "Version"); both {
-			return 0, fault.Analysis.New("DELTA_MULTIPLE_CDC_BOUNDARY", "Give either %sVersion or %[1]sTimestamp, not both.", name)
 		}
 		instant, ok := calendar.ParseTimestamp(text, calendar.NewZone(settings.Zone))
 		if !ok {

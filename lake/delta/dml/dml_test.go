@@ -307,12 +307,17 @@ func TestTransactionIDMakesAStatementRepeatable(t *testing.T) {
 	f.expect("table t", "2")
 }
 
-func TestRowsUnderADeletionVectorStayDeleted(t *testing.T) {
+// golden returns a copy of one of the Delta project's test tables.
+func golden(t *testing.T, name string) store.Path {
 	data := os.Getenv("TARN_TEST_DATA")
 	if data == "" {
-		t.Skip("TARN_TEST_DATA does not name the folder that holds delta-golden")
+		t.Skip("TARN_TEST_DATA names no folder with delta-golden in it")
 	}
-	f := &fixture{T: t, folder: laketest.Unpack(t, filepath.Join(data, "delta-golden", "dv-with-columnmapping.tar.zst")).Join("dv-with-columnmapping/delta")}
+	return laketest.Unpack(t, filepath.Join(data, "delta-golden", name+".tar.zst")).Join(name + "/delta")
+}
+
+func TestRowsUnderADeletionVectorStayDeleted(t *testing.T) {
+	f := &fixture{T: t, folder: golden(t, "dv-with-columnmapping")}
 	want, err := f.tables().Rows(t.Context(), "select part, col1, if(col1 % 2 = 0, 'even', col2) from t where col1 % 5 <> 0")
 	must(t, err)
 	for _, statement := range []string{"update t set col2 = 'even' where col1 % 2 = 0", "delete from t where col1 % 5 = 0"} {
@@ -320,4 +325,18 @@ func TestRowsUnderADeletionVectorStayDeleted(t *testing.T) {
 		must(t, err)
 	}
 	f.expect("table t", want...)
+}
+
+func TestChangesOfDeletionVectors(t *testing.T) {
+	f := &fixture{T: t, folder: golden(t, "log-replay-dv-key-cases")}
+	// Its commits only give one file larger and larger deletion vectors. They would be the same with the feed on.
+	first := f.folder.Join("_delta_log/00000000000000000000.json")
+	log, err := first.Read(t.Context())
+	must(t, err)
+	must(t, first.Replace(t.Context(), []byte(strings.Replace(string(log), `"configuration":{`, `"configuration":{"`+keepChanges+`":"true",`, 1))))
+	want, err := f.tables().Rows(t.Context(), "select 'delete', id from (select id from range(50) except table t)")
+	if must(t, err); len(want) != 3 {
+		t.Fatalf("the table lacks %v", want)
+	}
+	f.changes("startingVersion", "1").Expect(t, "select _change_type, id from c", want...)
 }
