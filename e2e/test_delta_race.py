@@ -81,6 +81,8 @@ def race(number: int, append: Write, count: Write) -> Committed:
             done.appended.append(key)
         if count(key := choose.randrange(COUNTERS)):
             done.counted.append(key)
+        # Without pauses, the slowest writer would hardly ever win a version.
+        time.sleep(choose.uniform(0, 0.3))
     return done
 
 

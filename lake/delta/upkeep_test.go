@@ -154,7 +154,7 @@ func TestUpkeepOfDeletionVectors(t *testing.T) {
 			t.Skip("TARN_TEST_DATA names no folder with delta-golden in it")
 		}
 		dir := t.TempDir()
-		folder, packed := store.Local(dir), unpack(t, archive).Join(name, "delta")
+		folder, packed := store.Local(dir), laketest.Unpack(t, archive).Join(name, "delta")
 		must(t, packed.Walk(t.Context(), func(file store.Path, entry store.Entry) error {
 			relative, _ := file.Within(packed)
 			if entry.IsDir {
