@@ -244,7 +244,7 @@ func commentFileColumns(entry *catalog.Table, changes []syntax.ColumnChange) err
 }
 
 func (a *Action) alterDatabase(ctx context.Context, s *syntax.AlterDatabase) error {
-	name, err := a.databaseName(ctx, s.Name)
+	name, err := a.ownDatabaseName(ctx, s.Name)
 	if err != nil {
 		return err
 	}

@@ -215,6 +215,10 @@ func (a *Action) fillTable(ctx context.Context, entry, existing *catalog.Table, 
 	switch {
 	case err != nil || isPath(entry):
 		return inTable(entry, err)
+	case inPlace && entry.Format == deltaFormat && existing.Format == deltaFormat && entry.Kind == existing.Kind:
+		// The commit was the whole change, so no later failure may say that it did not happen.
+		a.engine.cache.forgetTable(existing)
+		return nil
 	case existing == nil:
 		err := a.engine.catalog.CreateTable(ctx, entry)
 		if target.Mode == format.Append && fault.ClassOf(err) == "TABLE_OR_VIEW_ALREADY_EXISTS" {
@@ -340,9 +344,12 @@ func (a *Action) dropTable(ctx context.Context, s *syntax.DropTable) error {
 	case !s.View && entry.Kind == catalog.View:
 		return fault.Analysis.New("WRONG_COMMAND_FOR_OBJECT_TYPE", "%s is a view. Use DROP VIEW.", quotedName(entry))
 	}
-	if entry.Discovered && entry.Kind == catalog.External {
-		a.Settings.Notice("The files in " + entry.Location.String() + " stay, and a Delta folder under Tables is always a table. To remove it, delete the folder.")
-	}
 	defer a.engine.cache.forgetTable(entry)
-	return a.engine.catalog.DropTable(ctx, entry)
+	if err := a.engine.catalog.DropTable(ctx, entry); err != nil {
+		return err
+	}
+	if left, _ := a.findEntry(ctx, s.Name); left != nil {
+		a.Settings.Notice(quotedName(left) + " is still a table, as every Delta folder under Tables is. Its files are in " + left.Location.String() + ".")
+	}
+	return nil
 }

@@ -132,16 +132,17 @@ func (a *Action) details(entry *catalog.Table) [][2]string {
 	details := [][2]string{
 		{"Catalog", CatalogName}, {"Database", entry.Database}, {"Table", entry.Name},
 		{"Created Time", entry.Created.In(a.Settings.Zone).Format(time.UnixDate)}, {"Last Access", "UNKNOWN"}, {"Created By", "Tarn"},
-		{"Type", string(entry.Kind)}, {"Provider", entry.Format}, {"Comment", entry.Comment}, {"Table Properties", joinPairs(entry.Properties, "[", "%s=%s", ", ", "]")},
+		{"Type", string(entry.Kind)}, {"Provider", entry.Format}, {"Comment", entry.Comment},
 	}
+	properties := [2]string{"Table Properties", joinPairs(entry.Properties, "[", "%s=%s", ", ", "]")}
 	if entry.Kind == catalog.View {
 		return append(details, [][2]string{
 			{"View Text", entry.ViewText}, {"View Original Text", entry.ViewText}, {"View Schema Mode", "COMPENSATION"},
-			{"View Catalog and Namespace", CatalogName + "." + entry.ViewDatabase}, {"View Query Output Columns", quotedList(viewSources(entry))},
+			{"View Catalog and Namespace", CatalogName + "." + entry.ViewDatabase}, {"View Query Output Columns", quotedList(viewSources(entry))}, properties,
 		}...)
 	}
 	return append(details, [][2]string{
-		{"Location", entry.Location.String()}, {"Storage Properties", joinPairs(entry.Options, "[", "%s=%s", ", ", "]")},
+		properties, {"Location", entry.Location.String()}, {"Storage Properties", joinPairs(entry.Options, "[", "%s=%s", ", ", "]")},
 		{"Partition Provider", onlyIf(len(entry.PartitionBy) > 0, "Catalog")},
 	}...)
 }

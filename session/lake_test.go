@@ -113,6 +113,9 @@ func TestFabricNamesReachOneTable(t *testing.T) {
 	kernelOn(t, lake, workspace.Fabric).play(`
 		create table t as select 1 n
 		insert into dbo.t values (2)
+		describe database silver => ! SCHEMA_NOT_FOUND
+		use lh
+		use silver => ! SCHEMA_NOT_FOUND
 		insert into lh.t values (3)
 		insert into ws.lh.dbo.t values (4)
 		select sum(n) from lh.dbo.t => 10

@@ -136,6 +136,15 @@ func (a *Action) databaseName(ctx context.Context, parts []string) (string, erro
 		"%s is not a database: the only catalog is %s, and its databases have names of one part. For Fabric's longer names, set flavor = \"fabric\" in tarn.toml.", types.Quote(parts...), CatalogName)
 }
 
+// ownDatabaseName is databaseName for a statement about the database itself. There,
+// a name of one part is not taken for a lakehouse that nothing has named.
+func (a *Action) ownDatabaseName(ctx context.Context, parts []string) (string, error) {
+	if len(parts) == 1 && !strings.EqualFold(parts[0], CatalogName) && !strings.EqualFold(parts[0], a.engine.config.Workspace.Lakehouse) {
+		return strings.ToLower(parts[0]), nil
+	}
+	return a.databaseName(ctx, parts)
+}
+
 // lakehouseParts reads what comes before a table's name as Fabric does: as lakehouse,
 // lakehouse.schema or workspace.lakehouse.schema. It returns "" for any other name.
 func (a *Action) lakehouseParts(parts []string) (lakehouse, schema string) {

@@ -289,7 +289,7 @@ func createStatement(entry *catalog.Table, generated map[string]string) string {
 	}
 	list("TBLPROPERTIES", pairs(entry.Properties))
 	if isView {
-		fmt.Fprintf(&out, "AS %s\n", entry.ViewText)
+		fmt.Fprintf(&out, "WITH SCHEMA COMPENSATION\nAS %s\n", entry.ViewText)
 	}
 	return out.String()
 }

@@ -178,7 +178,14 @@ func (a *Action) Use(ctx context.Context, s *syntax.Use) error {
 	if s.Catalog && (len(s.Name) != 1 || !strings.EqualFold(s.Name[0], CatalogName)) {
 		return fault.Analysis.New("CATALOG_NOT_FOUND", "There is no catalog %s. The only one is %s.", types.Quote(s.Name...), CatalogName)
 	}
-	database, err := a.database(ctx, s.Name)
+	if err := a.claimLakehouse(ctx, append(slices.Clip(s.Name), "")); err != nil {
+		return err
+	}
+	name, err := a.databaseName(ctx, s.Name)
+	if err != nil {
+		return err
+	}
+	database, err := a.engine.catalog.Database(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -189,7 +196,7 @@ func (a *Action) Use(ctx context.Context, s *syntax.Use) error {
 }
 
 func (a *Action) database(ctx context.Context, parts []string) (*catalog.Database, error) {
-	name, err := a.databaseName(ctx, parts)
+	name, err := a.ownDatabaseName(ctx, parts)
 	if err != nil {
 		return nil, err
 	}
@@ -198,11 +205,8 @@ func (a *Action) database(ctx context.Context, parts []string) (*catalog.Databas
 
 func (a *Action) createDatabase(ctx context.Context, s *syntax.CreateDatabase) (err error) {
 	database := catalog.Database{Comment: s.Comment, Properties: s.Properties}
-	// A name of one part is the new database's own, even where it could be a lakehouse's.
-	if database.Name = strings.ToLower(s.Name[0]); len(s.Name) > 1 || database.Name == CatalogName {
-		if database.Name, err = a.databaseName(ctx, s.Name); err != nil {
-			return err
-		}
+	if database.Name, err = a.ownDatabaseName(ctx, s.Name); err != nil {
+		return err
 	}
 	if database.Name == GlobalDatabase {
 		return fault.Analysis.New("RESERVED_DATABASE_NAME", "%s is kept for global temporary views. Choose another name.", GlobalDatabase)
@@ -218,11 +222,9 @@ func (a *Action) dropDatabase(ctx context.Context, s *syntax.DropDatabase) error
 	if len(s.Name) == 1 && strings.EqualFold(s.Name[0], CatalogName) {
 		return fault.Analysis.New("SCHEMA_NOT_FOUND", "%s is the catalog, not a database.", CatalogName)
 	}
-	name, err := s.Name[0], error(nil)
-	if len(s.Name) > 1 {
-		if name, err = a.databaseName(ctx, s.Name); err != nil {
-			return err
-		}
+	name, err := a.ownDatabaseName(ctx, s.Name)
+	if err != nil {
+		return err
 	}
 	// If the database cannot be listed, dropping it says why.
 	tables, _ := a.engine.catalog.Tables(ctx, name)

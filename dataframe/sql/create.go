@@ -206,7 +206,9 @@ func (p *parser) createView(create *syntax.CreateView) syntax.Statement {
 		case "TBLPROPERTIES":
 			create.Properties = p.properties()
 		case "WITH":
-			p.refuse("WITH SCHEMA in CREATE VIEW")
+			if !p.accept("SCHEMA", "COMPENSATION") { // That is the default.
+				p.refuse("WITH SCHEMA, other than COMPENSATION, in CREATE VIEW")
+			}
 		}
 		return clause
 	})
