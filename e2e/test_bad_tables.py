@@ -1,4 +1,4 @@
-"""When a table cannot be read or written, the error names it and the cause, and its last version stays whole."""
+"""A failed read or write names the table and the cause, and leaves the last version whole."""
 
 import resource
 import subprocess
@@ -17,7 +17,8 @@ def folder(workspace: Path) -> Path:
     """The folder of shop.orders, whose path does not give the table's name away."""
     done = tarn(
         "sql",
-        "CREATE DATABASE shop; CREATE TABLE shop.orders (id BIGINT, note STRING) USING delta LOCATION '/data';"
+        "CREATE DATABASE shop;"
+        "CREATE TABLE shop.orders (id BIGINT, note STRING) USING delta LOCATION '/data';"
         "INSERT INTO shop.orders VALUES (1, 'a'); INSERT INTO shop.orders VALUES (2, 'b')",
         cwd=workspace,
     )
@@ -37,7 +38,9 @@ def test_a_schema_mismatch(folder: Path, own_kernel: Kernel) -> None:
     assert ids(folder) == [1, 2]
 
 
-@pytest.mark.parametrize("statement", ["SELECT * FROM shop.orders", "INSERT INTO shop.orders VALUES (3, 'c')"])
+@pytest.mark.parametrize(
+    "statement", ["SELECT * FROM shop.orders", "INSERT INTO shop.orders VALUES (3, 'c')"]
+)
 def test_a_broken_log(workspace: Path, folder: Path, statement: str) -> None:
     commit = folder / "_delta_log/00000000000000000001.json"
     whole = commit.read_bytes()
@@ -89,7 +92,8 @@ def test_a_lost_race(folder: Path, own_kernel: Kernel) -> None:
     said = own_kernel.fail(
         "import deltalake, pyarrow\n"
         "def interfere(n):\n"
-        f"    deltalake.write_deltalake({str(folder)!r}, pyarrow.table({{'id': [9], 'note': ['z']}}), mode='append')\n"
+        "    row = pyarrow.table({'id': [9], 'note': ['z']})\n"
+        f"    deltalake.write_deltalake({str(folder)!r}, row, mode='append')\n"
         "    return 'x'\n"
         "spark.udf.register('interfere', interfere)\n"
         "spark.sql('INSERT OVERWRITE shop.orders SELECT id, interfere(id) FROM range(1)')"

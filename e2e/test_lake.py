@@ -52,7 +52,9 @@ def test_a_database_and_its_tables_are_folders(workspace: Path, own_kernel: Kern
 def test_each_way_to_make_managed_and_external_tables(mounted: Path, own_kernel: Kernel) -> None:
     run, managed = own_kernel.run, mounted / WAREHOUSE / "dbname.db/mngd_movies"
     run("from pyspark.sql.types import *\nspark.sql('CREATE DATABASE dbName')")
-    create = "%%sql\nCREATE TABLE dbName.mngd_movies (\n    movieName STRING,\n)\nUSING parquet;  -- a comment\n"
+    create = (
+        "%%sql\nCREATE TABLE dbName.mngd_movies (\n    movieName STRING,\n)\nUSING parquet;  -- a comment\n"
+    )
     run(create)
     assert described(own_kernel, "dbName.mngd_movies", "Type") == "MANAGED"
     assert described(own_kernel, "dbName.mngd_movies", "Location") == f"file:{managed}"

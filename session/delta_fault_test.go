@@ -79,6 +79,7 @@ func TestAFaultAtAnyWriteLeavesADeltaTableWhole(t *testing.T) {
 		"delete":        "delete from t where id < 2",
 		"merge": `merge with schema evolution into t using (select id, id % 2 p, 'new' v, 1 extra from range(1, 7)) s on t.id = s.id
 			when matched then update set * when not matched then insert * when not matched by source then delete`,
+		"replace table":  "create or replace table t using delta as select 1 other",
 		"add column":     "alter table t add column extra int",
 		"add constraint": "alter table t add constraint small check (id < 100)",
 		"set property":   "alter table t set tblproperties (delta.appendOnly = true)",

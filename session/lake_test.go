@@ -78,7 +78,12 @@ func TestAnExternalTablesFilesOutliveEveryStatement(t *testing.T) {
 		create table moved (n int, m int) using csv partitioned by (m)
 		alter table moved set location '/other'
 		select * from moved => 3 3
-		drop table moved`)
+		drop table moved
+		create table converted using parquet partitioned by (m) location '/converted' as select id n, id m from range(2)
+		alter table converted drop partition (m = 0)
+		alter table converted rename to renamed
+		convert to delta renamed
+		select * from renamed => 1 1`)
 	expectFiles(t, lake, map[string]bool{"one.csv": true, "e/m=01/a.csv": true, "e/m=02/a.csv": true, "other/m=3/a.csv": true})
 }
 
@@ -102,6 +107,9 @@ func TestAlterKeepsRowsAndRules(t *testing.T) {
 		create table t (n int) using delta
 		drop table t
 		select sum(twice) from u => 6
+		create table parts using parquet partitioned by (p) as select 1 n, 2 p
+		alter table parts rename to pieces
+		select * from pieces => 1 2
 		create database d
 		alter database d set location '/elsewhere'
 		create table d.t using delta as select 7 n

@@ -207,7 +207,7 @@ func (a *Action) Convert(ctx context.Context, s *syntax.Convert) ([]string, erro
 	}
 	conversion := delta.Conversion{
 		Target:     delta.Target{Folder: entry.Location, Schema: entry.Schema, Properties: entry.Properties, Comment: entry.Comment, Settings: a.Settings},
-		Partitions: s.PartitionBy, Statistics: !s.NoStatistics,
+		Partitions: s.PartitionBy, Statistics: !s.NoStatistics, Dropped: entry.Dropped,
 	}
 	defer a.engine.cache.invalidate(entry.Location)
 	if isPath(entry) {

@@ -25,6 +25,8 @@ type Conversion struct {
 	// Name is the table's in the catalog, or "".
 	Name       string
 	Statistics bool
+	// Dropped is as in format.Source.
+	Dropped []string
 }
 
 // Convert makes a folder of Parquet files a Delta table, and changes none of
@@ -67,7 +69,7 @@ func Convert(ctx context.Context, c Conversion) error {
 // list returns the data files, once their folders agree with Partitions.
 func (c *Conversion) list(ctx context.Context) (format.FileSet, error) {
 	// Given a schema, Open reads no file, and adds the partition columns that it finds.
-	files, err := format.Open(ctx, format.Source{Format: parquet.Format{}, Paths: []store.Path{c.Folder}, Schema: append(types.Schema{}, c.Partitions...), Settings: c.Settings})
+	files, err := format.Open(ctx, format.Source{Format: parquet.Format{}, Paths: []store.Path{c.Folder}, Schema: append(types.Schema{}, c.Partitions...), Settings: c.Settings, Dropped: c.Dropped})
 	if err != nil {
 		return format.FileSet{}, err
 	}
