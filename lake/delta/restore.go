@@ -52,6 +52,11 @@ func (l *Log) Restore(ctx context.Context, options table.Options, settings *type
 	if len(removed) > 0 && now.metadata.enabled(appendOnlyKey) {
 		return nil, fault.Unsupported.New("DELTA_CANNOT_MODIFY_APPEND_ONLY", "The Delta table at %s has %s set, and this RESTORE would take rows out.", l.folder, appendOnlyKey)
 	}
+	if len(added) > 0 {
+		if err := now.checkNoVacuum(ctx, then.Version); err != nil {
+			return nil, err
+		}
+	}
 	if !settings.Enabled("spark.sql.files.ignoreMissingFiles") {
 		if err := then.checkPresent(ctx, added); err != nil {
 			return nil, err
@@ -115,6 +120,22 @@ func sizeOf(files []*File) (bytes int64) {
 		bytes += file.Size
 	}
 	return bytes
+}
+
+// checkNoVacuum fails if a vacuum that started after a version may still be deleting
+// that version's files. One that has not ended in an hour is taken to have crashed.
+func (s *Snapshot) checkNoVacuum(ctx context.Context, after int64) error {
+	for version := s.Version; version > after; version-- {
+		info, err := s.log.commitInfo(ctx, version)
+		switch {
+		case err != nil || info.Operation == vacuumEnd || time.Since(time.UnixMilli(info.Timestamp)) > time.Hour:
+			return err
+		case info.Operation == vacuumStart:
+			return fault.Exception("io.delta.exceptions.ConcurrentWriteException").New("DELTA_CONCURRENT_WRITE",
+				"A VACUUM of the Delta table at %s has not ended, and may delete the files to restore. Wait for it, or if it was killed, run VACUUM again.", s.log.folder)
+		}
+	}
+	return nil
 }
 
 // checkPresent fails if some of a version's files, or their deletion vectors, are gone.

@@ -135,6 +135,12 @@ func TestVacuumSparesAWriteInProgress(t *testing.T) {
 		must(t, folder.Join("_delta_log", "00000000000000000004.json").Replace(t.Context(), fmt.Appendf(nil, start, time.Now().UnixMilli()+5)))
 	})
 	refused(t, err, "DELTA_CONCURRENT_WRITE", "VACUUM")
+
+	// That vacuum has not ended, so it could delete what a restore brings back.
+	must(t, save(t, folder, format.Overwrite, "select 4 a"))
+	refused(t, restore(t, folder, "0"), "DELTA_CONCURRENT_WRITE", "has not ended")
+	must(t, vacuum(t, folder, 1))
+	must(t, restore(t, folder, "0"))
 }
 
 func TestVacuumRetainsLongerThanCheckpointsRemember(t *testing.T) {

@@ -23,6 +23,7 @@ import (
 const (
 	retentionCheckKey = "spark.databricks.delta.retentionDurationCheck.enabled"
 	vacuumStart       = "VACUUM START"
+	vacuumEnd         = "VACUUM END"
 	// writeGrace is the least age at which a file that the log has never listed
 	// counts as abandoned, and not as part of a write in progress.
 	writeGrace = time.Hour
@@ -295,7 +296,7 @@ func (v *vacuum) collect(ctx context.Context, parameters map[string]any, setting
 	if err != nil {
 		status = "FAILED"
 	}
-	return errors.Join(err, log.record(context.WithoutCancel(ctx), settings, "VACUUM END",
+	return errors.Join(err, log.record(context.WithoutCancel(ctx), settings, vacuumEnd,
 		map[string]any{"status": status}, map[string]int64{"numDeletedFiles": deleted, "numVacuumedDirectories": v.folders}))
 }
 
