@@ -115,7 +115,8 @@ func strikes(t *testing.T, statement string, fault storetest.Fault, n int, befor
 	l.restart()
 	state := l.state()
 	// Only after a crash may a statement have failed and yet landed.
-	if mayLand := err == nil || fault >= storetest.CrashBefore; !(err != nil && state == before || mayLand && state == after) {
+	undone, landed := state == before && err != nil, state == after && (err == nil || fault >= storetest.CrashBefore)
+	if !undone && !landed {
 		t.Fatalf("%s write %d gave the error %v, and left\n%s\nbefore: %s\nafter:  %s", fault, n, err, state, before, after)
 	}
 	if state != after {

@@ -58,7 +58,7 @@ func (c *changer) assignment(a syntax.Assignment, input *relation) (assignment, 
 	}
 	column, err := c.find(owner.attrs, parts)
 	if column == nil {
-		return assignment{}, c.noSuchColumn(parts, owner.attrs)
+		return assignment{}, cmp.Or(err, c.noSuchColumn(parts, owner.attrs))
 	}
 	v, err := c.bind(input, a.Value)
 	return assignment{path: append([]string{column.value.name}, column.rest...), value: v}, err
