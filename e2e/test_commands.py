@@ -135,12 +135,11 @@ STREAM = (
 
 
 def test_run_lets_a_stream_take_in_its_backlog(workspace: Path) -> None:
-    more = (
-        "spark.read.load('/out').count()\nspark.range(1234).write.format('delta').mode('append').save('/in')"
-    )
-    (workspace / "n.ipynb").write_text(notebook(STREAM, more))
+    slow = "import time\nspark.udf.register('slow', lambda n: time.sleep(0.5) or n, 'long')"
+    stream = STREAM.replace("rows.write", "rows.selectExpr('slow(id) id').write")
+    (workspace / "n.ipynb").write_text(notebook(slow, stream))
     assert tarn("run", "n.ipynb", cwd=workspace).returncode == 0
-    assert "1237" in tarn("sql", "SELECT count(*) FROM delta.`/out`", cwd=workspace).stdout
+    assert "3003" in tarn("sql", "SELECT count(*) * 1001 FROM delta.`/out`", cwd=workspace).stdout
 
 
 def test_a_failure_shows_under_the_cell_that_started_the_query(workspace: Path) -> None:

@@ -1,5 +1,6 @@
 """Streaming queries, through the stock PySpark client."""
 
+import time
 from pathlib import Path
 
 import pytest
@@ -92,12 +93,12 @@ def test_refusals_name_their_cause(spark: SparkSession) -> None:
 
 
 def test_a_first_batch_joins_with_the_whole_of_another_querys_output(spark: SparkSession) -> None:
-    append(spark, 0, 1)
+    append(spark, 0, 3)
     rows = spark.readStream.format("delta").load("/in")
-    rows.writeStream.format("delta").option("checkpointLocation", "/c").start("/known")
+    slow = F.udf(lambda n: time.sleep(0.5) or n, "long")
+    late = rows.select(slow("id").alias("id"))
+    late.writeStream.format("delta").option("checkpointLocation", "/c").start("/known")
     known = spark.read.format("delta").load("/known")
-    assert known.count() == 1
-    append(spark, 1, 3)
     rows.join(known, "id").writeStream.format("memory").option("queryName", "joined").start()
     assert spark.table("joined").count() == 3
 
