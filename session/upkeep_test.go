@@ -1,6 +1,12 @@
 package session_test
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
 
 func TestZOrderNarrowsBothColumns(t *testing.T) {
 	// On a grid of 64 by 64, a plain sort would leave one column's whole range in each file.
@@ -25,4 +31,21 @@ func TestHistoryAndDetailAreSubqueries(t *testing.T) {
 		with t as (select 5 version) select h.version, d.numFiles from (desc history t limit 1) h, (describe detail t) d => 1 2
 		select * from t version as of (select min(version) from (describe history t)) => 1
 		select (desc) from (select 1 desc) => 1`)
+}
+
+func TestVacuumOutsideTheLakeLeavesOtherFiles(t *testing.T) {
+	u := newUser(t)
+	u.play("create table t using delta location 'mine' as select 1 a")
+	dir := strings.TrimPrefix(u.answer("select location from (describe detail t)"), "file:")
+	stays := map[string]bool{"thesis.docx": true, "sales.csv": true, "export.parquet": true, "part-abandoned.parquet": false}
+	for name := range stays {
+		u.expect(os.WriteFile(filepath.Join(dir, name), nil, 0o600), "")
+		u.expect(os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().AddDate(-1, 0, 0)), "")
+	}
+	u.answer("vacuum t")
+	for name, want := range stays {
+		if _, err := os.Stat(filepath.Join(dir, name)); (err == nil) != want {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 }
