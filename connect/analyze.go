@@ -104,7 +104,13 @@ func inspect[T any](t *translator, p *pb.Plan, ask func(*plan.Query) (T, error))
 func (t *translator) schema(p *pb.Plan) types.Schema {
 	hint := p.GetRoot().GetHint()
 	if hint.GetName() != BindHint || len(hint.Parameters) == 0 {
-		return inspect(t, p, func(query *plan.Query) (types.Schema, error) { return query.Schema, nil })
+		query, err := t.plan(p)
+		if t.fail(err) {
+			return nil
+		}
+		schema, err := t.action.Check(t.ctx, query)
+		t.fail(err)
+		return schema
 	}
 	// The plan may itself name a frame that is being released.
 	query := t.relation(hint.Input)

@@ -194,12 +194,12 @@ func (t *translator) kept(id string) syntax.Query {
 
 // keep binds a query and holds it under an ID, for later plans to name.
 func (t *translator) keep(id string, query syntax.Query) (types.Schema, error) {
-	analyzed, err := t.action.Analyze(t.ctx, query)
+	schema, err := t.action.Check(t.ctx, query)
 	if err != nil {
 		return nil, err
 	}
 	t.peer.frames.add(id, &keptFrame{query, t.observations})
-	return analyzed.Schema, nil
+	return schema, nil
 }
 
 // source returns the query of a table that a session call has made.

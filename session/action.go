@@ -35,6 +35,12 @@ func (a *Action) Analyze(ctx context.Context, query syntax.Query) (*plan.Query, 
 	return analyze.New(a, a.Settings).Query(ctx, query)
 }
 
+// Check is Analyze for a caller that wants only the schema. It is quick for a
+// frame that is made from one checked lately.
+func (a *Action) Check(ctx context.Context, query syntax.Query) (types.Schema, error) {
+	return analyze.New(a, a.Settings).Check(ctx, query, &a.session.recent)
+}
+
 func (a *Action) optimize(ctx context.Context, query *plan.Query) (plan.Node, error) {
 	return optimize.Plan(ctx, &a.engine.exec, query.Root, a.Settings)
 }

@@ -195,7 +195,7 @@ func (a *Action) open(ctx context.Context, source located) (_ *lakeTable, err er
 		return nil, err
 	}
 	if files.Settings = a.Settings; files.Schema != nil {
-		files.Schema = withoutLengths(files.Schema)
+		files.Schema = files.Schema.LengthsInMetadata()
 	}
 	opened.WithHidden, err = format.Open(ctx, files)
 	return opened, err

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"tarn/dataframe/analyze"
 	"tarn/dataframe/exec"
 	"tarn/dataframe/function"
 	"tarn/dataframe/udf"
@@ -76,6 +77,7 @@ func (e *Engine) Close() {
 type Session struct {
 	engine *Engine
 	views  views
+	recent analyze.Recent
 
 	mu       sync.Mutex
 	conf     conf

@@ -125,7 +125,7 @@ func (a *Action) CreateTempView(ctx context.Context, name []string, query syntax
 	if err != nil {
 		return err
 	}
-	if _, err := a.Analyze(ctx, query); err != nil {
+	if _, err := a.Check(ctx, query); err != nil {
 		return err
 	}
 	if v.frame, _ = query.(*syntax.Tagged); v.frame == nil {

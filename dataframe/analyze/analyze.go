@@ -75,6 +75,8 @@ type scope struct {
 	outer *binder
 	// views counts the views being expanded, to catch one that reads itself.
 	views int
+	// loan is set while only a schema is wanted.
+	loan *loan
 	// replace, if set, is given each table before it is scanned.
 	replace func(table.Table) (table.Table, error)
 }
@@ -103,6 +105,9 @@ func (s scope) first(r *relation) (*vector.Vector, error) {
 }
 
 func (s scope) collect(r *relation) (*vector.Batch, error) {
+	if s.loan != nil {
+		return nil, errMustRun
+	}
 	query := r.query()
 	batches, err := s.env.Collect(s.ctx, query)
 	rows := vector.NewBatch(query.Schema)
@@ -147,6 +152,9 @@ func (s scope) relation(query syntax.Query) (*relation, error) {
 	case *syntax.Transform:
 		return s.transform(q)
 	case *syntax.Tagged:
+		if r := s.loan.take(q); r != nil {
+			return r, nil
+		}
 		return over(s, q, q.Input, scope.tagged)
 	case *syntax.Aliased:
 		return over(s, q, q.Input, scope.aliased)

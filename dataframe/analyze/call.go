@@ -105,6 +105,7 @@ type pending struct {
 }
 
 func (s scope) pending(d *function.Definition, name string, args []value) *pending {
+	args = s.withoutPadding(name, args)
 	call := &function.Call{Name: name, Settings: s.settings, Args: make([]function.Arg, len(args))}
 	for i, arg := range args {
 		if arg.expr != nil {

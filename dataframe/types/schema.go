@@ -1,6 +1,7 @@
 package types
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -74,4 +75,19 @@ func (s Schema) Duplicate() (name string, found bool) {
 		seen[name] = true
 	}
 	return "", false
+}
+
+// DeclaredTypeKey is where Spark keeps the CHAR or VARCHAR type of a column that it holds as STRING.
+const DeclaredTypeKey = "__CHAR_VARCHAR_TYPE_STRING"
+
+// LengthsInMetadata returns s with each CHAR and VARCHAR as a STRING that notes its declared type.
+func (s Schema) LengthsInMetadata() Schema {
+	s = slices.Clone(s)
+	for i, f := range s {
+		if plain := f.Type.WithoutLengths(); !plain.Equal(f.Type) {
+			s[i].Type, s[i].Metadata = plain, maps.Collect(maps.All(f.Metadata))
+			s[i].Metadata[DeclaredTypeKey] = f.Type.String()
+		}
+	}
+	return s
 }

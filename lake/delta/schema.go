@@ -9,23 +9,12 @@ import (
 	"tarn/dataframe/types"
 )
 
-// rawTypeKey is where Spark keeps the CHAR or VARCHAR type of a column that it stores as STRING.
-const rawTypeKey = "__CHAR_VARCHAR_TYPE_STRING"
-
 // storable returns a schema of rows as the log would hold it.
-func storable(schema types.Schema) types.Schema {
-	schema = withoutMapping(schema)
-	for i, f := range schema {
-		if plain := f.Type.WithoutLengths(); !plain.Equal(f.Type) {
-			schema[i].Type, schema[i].Metadata = plain, withMetadata(f.Metadata, rawTypeKey, f.Type.String())
-		}
-	}
-	return schema
-}
+func storable(schema types.Schema) types.Schema { return withoutMapping(schema).LengthsInMetadata() }
 
 // declaredType returns a column's type with the lengths of its strings.
 func declaredType(f types.Field) *types.Type {
-	if raw, ok := f.Metadata[rawTypeKey].(string); ok {
+	if raw, ok := f.Metadata[types.DeclaredTypeKey].(string); ok {
 		if t, err := sql.ParseType(raw); err == nil && t.WithoutLengths().Equal(f.Type) {
 			return t
 		}
