@@ -23,6 +23,9 @@ const (
 // singleQuoted matches a line of several fields that are all in single quotes.
 var singleQuoted = regexp.MustCompile(`\A'[^'"]*'([,;\t|]'[^'"]*')+\z`)
 
+// spacedQuotes matches a line of quoted fields with a space after each separator.
+var spacedQuotes = regexp.MustCompile(`\A"[^"]*"([,;|] +"[^"]*")+\z`)
+
 // sniff returns the dialect of the file that the window is at the start of. It
 // changes only options that the user left out, and only where Spark's default
 // would garble the file. width is the number of columns that the table has.
@@ -45,13 +48,16 @@ func (r *reader) sniff(w *textfile.Window, width int) (*csvcodec.Options, error)
 				d.AltEscape = d.Quote
 			}
 			w.Notice(`has its fields in single quotes, and was read so. Spark would need .option("quote", "'").`)
+		} else if !r.given.Has("ignoreLeadingWhiteSpace", "quote") && width != 1 && spacedQuotes.MatchString(w.Text()[:end]) {
+			d.TrimLeading = true
+			w.Notice(`has spaces before its quoted fields, and was read so. Spark would need .option("ignoreLeadingWhiteSpace", True).`)
 		}
 	}
 	text, all := w.Sample(sampleBytes)
 	s := takeSample(d, text, all)
 	if guessSeparator {
 		var err error
-		if s, err = chooseSeparator(w, s, text, all); err != nil {
+		if s, err = chooseSeparator(w, s, text, all, width); err != nil {
 			return nil, err
 		}
 	}
@@ -61,6 +67,9 @@ func (r *reader) sniff(w *textfile.Window, width int) (*csvcodec.Options, error)
 	if d.Separator != s.dialect.Separator {
 		d.Separator = s.dialect.Separator
 		w.Notice(fmt.Sprintf(`has %q between its fields, and was read so. Spark would need .option("sep", %[1]q).`, d.Separator))
+	}
+	if width > 1 && len(s.rows) > 0 && !slices.ContainsFunc(s.rows, func(row sampleRow) bool { return row.fields > 1 }) {
+		w.Notice(fmt.Sprintf(`has one field a line when divided by %q, but the table has %d columns, so the others are NULL. Check .option("sep", …) and .option("quote", …).`, d.Separator, width))
 	}
 	if s.doubledQuotes {
 		// In such a file a backslash is an ordinary character.
@@ -173,19 +182,68 @@ func (s *sample) titleError(w *textfile.Window, text string, rows int) error {
 		strings.TrimSpace(above), s.rows[rows].fields, s.dialect.Separator, lines+1, lines))
 }
 
-// chooseSeparator returns the sample under the separator that fits. The comma stands unless another is plainly better.
-func chooseSeparator(w *textfile.Window, commas *sample, text string, all bool) (*sample, error) {
-	var fitting []*sample
-	for _, separator := range []string{";", "\t", "|"} {
-		if !strings.Contains(text, separator) {
-			continue
-		}
+// The characters that files are divided by. A rare one is more often part of a value.
+const (
+	usualSeparators = ";\t|"
+	rareSeparators  = "~^¦§\x01\x1f"
+)
+
+// otherSeparators returns a sample for each separator but the comma under which the text looks like a table.
+func otherSeparators(commas *sample, text string, all bool, width int) (fitting []*sample) {
+	try := func(separator string) *sample {
 		dialect := commas.dialect
 		dialect.Separator = separator
 		if s := takeSample(dialect, text, all); s.score() > 0.5 {
-			fitting = append(fitting, s)
+			return s
+		}
+		return nil
+	}
+	for _, mark := range usualSeparators + rareSeparators {
+		separator, rare := string(mark), strings.ContainsRune(rareSeparators, mark)
+		if !strings.Contains(text, separator) || rare && commas.score() > 0.5 {
+			continue
+		}
+		readings := []*sample{try(separator)}
+		run := runAround(text, separator)
+		// With no header or schema to go by, a||b may as well hold an empty column.
+		doubled := strings.Trim(run, separator) == ""
+		if run != separator && (!doubled || readings[0] == nil || readings[0].width() != width) {
+			either := doubled && !commas.dialect.Header && width == unknownWidth
+			if s := try(run); s != nil && either {
+				readings = append(readings, s)
+			} else if s != nil {
+				readings[0] = s
+			}
+		}
+		for _, s := range readings {
+			if s != nil && (!rare || mark < ' ' || s.width() > 2 || s.width() == width) &&
+				!slices.ContainsFunc(fitting, func(old *sample) bool { return old.dialect.Separator == s.dialect.Separator }) {
+				fitting = append(fitting, s)
+			}
 		}
 	}
+	return fitting
+}
+
+// runAround returns a separator such as || or |~|, if the first line that has mark has it only so. Otherwise it returns mark.
+func runAround(text, mark string) string {
+	const marks = usualSeparators + rareSeparators
+	before, after, _ := strings.Cut(text, mark)
+	rest := strings.TrimLeft(after, marks)
+	run := text[len(strings.TrimRight(before, marks)) : len(text)-len(rest)]
+	if end := strings.IndexAny(rest, "\r\n"); end >= 0 {
+		rest = rest[:end]
+	}
+	// Marks at the end of a line are a spreadsheet's empty cells.
+	if rest == "" || strings.Contains(strings.ReplaceAll(rest, run, ""), mark) {
+		return mark
+	}
+	return strings.Clone(run)
+}
+
+// chooseSeparator returns the sample under the separator that fits. The comma stands unless another is plainly better.
+func chooseSeparator(w *textfile.Window, commas *sample, text string, all bool, width int) (*sample, error) {
+	fitting := otherSeparators(commas, text, all, width)
 	if len(fitting) == 0 {
 		return commas, nil
 	}
