@@ -64,11 +64,16 @@ func asKey(condition plan.Expr, left, right plan.ColumnSet) (plan.JoinKey, bool)
 		key.Left.Type().Equal(key.Right.Type())
 }
 
+// maxJoins is how many joins are ordered together. The work grows with the cube
+// of it, so a longer run is ordered in pieces.
+const maxJoins = 100
+
 // joinGraph is a run of inner joins, taken apart.
 type joinGraph struct {
 	*estimator
 	// parts are the plans still to be joined. Two that are joined take the lower place, and leave nil in the other.
 	parts []plan.Node
+	joins int
 	// owner is the part that has a column.
 	owner      map[*plan.Column]int
 	conditions []plan.Expr
@@ -85,7 +90,8 @@ func (g *joinGraph) gather(n plan.Node) {
 		}
 		inner = project.Input
 	}
-	if join, ok := inner.(*plan.Join); ok && isReorderable(join) {
+	if join, ok := inner.(*plan.Join); ok && isReorderable(join) && g.joins < maxJoins {
+		g.joins++
 		g.gather(join.Left)
 		g.gather(join.Right)
 		g.conditions = append(g.conditions, plan.Conjuncts(join.Condition)...)
