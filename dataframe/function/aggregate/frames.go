@@ -2,6 +2,8 @@ package aggregate
 
 import (
 	"context"
+	"math/bits"
+	"slices"
 
 	"tarn/dataframe/exec/eval"
 	"tarn/dataframe/function"
@@ -154,4 +156,59 @@ func (a *picker) slide(ctx context.Context, args *vector.Batch, frames Frames, o
 		}
 		return nil
 	})
+}
+
+// slide sorts all the values once. A Fenwick tree then counts which places in
+// that order are in the frame, so that a rank is found in logarithmic time.
+func (a *summarizer) slide(ctx context.Context, args *vector.Batch, frames Frames, out *vector.Vector) error {
+	var flat, mem vector.Arena
+	column := flat.Flat(args.Columns[a.arg])
+	values := appendFloats(nil, column, 0, args.Len)
+	sorted, err := sortedRows(ctx, values)
+	if err != nil {
+		return err
+	}
+	if a.descending {
+		slices.Reverse(sorted)
+	}
+	places, counts := make([]int, len(sorted)), make([]int32, len(sorted)+1)
+	for place, row := range sorted {
+		places[row] = place + 1
+	}
+	inFrame := ranks{at: func(rank int64) float64 {
+		place := 0
+		for step := 1 << bits.Len(uint(len(sorted))); step > 0; step /= 2 {
+			if next := place + step; next < len(counts) && int64(counts[next]) <= rank {
+				place, rank = next, rank-int64(counts[next])
+			}
+		}
+		return values[sorted[place]]
+	}}
+	count := func(from, to, change int32) {
+		for row := int(from); row < int(to); row++ {
+			if !column.IsNull(row) {
+				inFrame.size += int64(change)
+				for place := places[row]; place < len(counts); place += place & -place {
+					counts[place] += change
+				}
+			}
+		}
+	}
+	var start, end int32
+	var result *vector.Vector
+	for i := range frames.Starts {
+		if i%vector.BatchSize == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if !frames.repeats(i) {
+			count(end, frames.Ends[i], 1)
+			count(start, frames.Starts[i], -1)
+			start, end = frames.Starts[i], frames.Ends[i]
+			mem.Reset()
+			result = mem.Empty(a.result)
+			a.appendTo(result, inFrame)
+		}
+		out.AppendRow(result, 0)
+	}
+	return nil
 }
