@@ -105,6 +105,30 @@ def test_a_long_chain_of_calls(kernel: Kernel) -> None:
     assert cell.result == "300"
 
 
+def test_an_expression_of_hundreds_of_terms(kernel: Kernel) -> None:
+    cell = kernel.run("spark.range(1, 2).select(sum(F.col('id') for _ in range(300)).alias('n')).first().n")
+    assert cell.result == "300"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "rows"),
+    [
+        ("pd.DataFrame({'a': [1, 'x']})", "[('1',), ('x',)]"),
+        ("pd.DataFrame({'a': [1], 'b': [2.0]}), 'a string, b string'", "[('1', '2.0')]"),
+        (
+            "pd.DataFrame({0: pd.to_datetime(['2020-01-01 00:00:00.123456789'])})",
+            "[('2020-01-01 00:00:00.123456',)]",
+        ),
+    ],
+)
+def test_a_pandas_frame_that_arrow_cannot_hold(kernel: Kernel, arguments: str, rows: str) -> None:
+    cell = kernel.run(
+        f"import pandas as pd; frame = spark.createDataFrame({arguments})\n"
+        "[tuple(row) for row in frame.select([F.col(c).cast('string') for c in frame.columns]).collect()]"
+    )
+    assert cell.result == rows
+
+
 def test_a_udf_captures_its_closure_at_its_first_call(kernel: Kernel) -> None:
     cell = kernel.run(
         "factor = 2; scale = F.udf(lambda x: x * factor, 'long'); column = scale('id'); factor = 3\n"

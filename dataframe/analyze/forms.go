@@ -45,6 +45,7 @@ func forms() []form {
 		{"boolean tinyint smallint int bigint float double decimal string binary date timestamp", "value", "value cast to the type of that name.", 1, 1, castByName},
 		{"grouping", "key", "1 if this row's grouping set leaves the key out, else 0.", 1, 1, grouping},
 		{"grouping_id", "[key, …]", "The grouping bits of all keys, as one number.", 0, many, groupingID},
+		{"distributed_sequence_id", "", "The row's position, from 0. The pandas API uses it as its default index.", 0, 0, sequenceID},
 		{"input_file_name", "", "The file that the row was read from, or an empty string.", 0, 0, fileField("file_path", syntax.String(""))},
 		{"input_file_block_start", "", "Where the row's block starts in its file, or -1.", 0, 0, fileField("file_block_start", minusOne())},
 		{"input_file_block_length", "", "The length of the row's block of its file, or -1.", 0, 0, fileField("file_block_length", minusOne())},
@@ -219,6 +220,11 @@ func castByName(b *binder, name, _ string, args []value) (value, error) {
 		}
 	}
 	return b.rewritten(args[0].text, &syntax.Cast{Value: asSyntax(args[0]), Type: to})
+}
+
+func sequenceID(b *binder, _, text string, _ []value) (value, error) {
+	soFar := &syntax.WindowSpec{Frame: &syntax.Frame{Start: syntax.FrameBound{Unbounded: true}}}
+	return b.rewritten(text, syntax.Func("-", &syntax.Over{Func: syntax.Func("count", syntax.Int(1)), Window: soFar}, syntax.Int(1)))
 }
 
 func minusOne() *syntax.Literal { return &syntax.Literal{Value: vector.Of(types.Long, int64(-1))} }

@@ -182,9 +182,9 @@ func (a *alteration) changed(f types.Field, change syntax.ColumnChange) (types.F
 			return f, fault.Analysis.New("NOT_SUPPORTED_CHANGE_COLUMN", "%s is %s, and can only become a longer VARCHAR or STRING.", types.Quote(change.Name...), from.SQL())
 		}
 		f.Metadata, f.Type = maps.Clone(f.Metadata), to
-		delete(f.Metadata, rawTypeKey)
+		delete(f.Metadata, types.DeclaredTypeKey)
 		if !to.Equal(types.String) {
-			f.Metadata, f.Type = withMetadata(f.Metadata, rawTypeKey, to.String()), types.String
+			f.Metadata, f.Type = withMetadata(f.Metadata, types.DeclaredTypeKey, to.String()), types.String
 		}
 	}
 	if change.Comment != nil {

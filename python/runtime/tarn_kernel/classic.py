@@ -4,10 +4,15 @@ import atexit
 import functools
 import os
 import uuid
+import warnings
 from typing import Any
 
+import pandas as pd
+import pyarrow as pa
 import pyspark.errors.utils
 import pyspark.sql.session
+from google._upb import _message
+from pyspark.errors import PySparkTypeError, PySparkValueError
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import DefaultChannelBuilder
 from pyspark.sql.connect.dataframe import DataFrame
@@ -63,11 +68,46 @@ def _tell_fillna_forms_apart() -> None:
     patch(DataFrame, fillna=fill)
 
 
+def _take_untidy_pandas_frames() -> None:
+    """Where Arrow cannot hold a pandas column, such as numbers among text, classic Spark goes by rows."""
+    create = ConnectSession.createDataFrame
+
+    @functools.wraps(create)
+    def create_frame(
+        session: ConnectSession, data: Any, schema: Any = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        __tracebackhide__ = True
+        try:
+            return create(session, data, schema, *args, **kwargs)
+        except (PySparkTypeError, PySparkValueError, pa.ArrowException):
+            if not isinstance(data, pd.DataFrame) or data.empty:
+                raise
+        zone = session.conf.get("spark.sql.session.timeZone")
+        columns = [_plain_values(column, zone) for _, column in data.items()]
+        rows = list(zip(*columns, strict=True))
+        return create(session, rows, schema or [str(name) for name in data.columns], *args, **kwargs)
+
+    patch(ConnectSession, createDataFrame=create_frame)
+
+
+def _plain_values(column: Any, zone: str | None) -> list[object]:
+    if pd.api.types.is_datetime64_dtype(column):
+        column = column.dt.tz_localize(zone, ambiguous=False)
+    values = column.astype(object).where(column.notna(), None)
+    return [v.to_pydatetime(warn=False) if isinstance(v, pd.Timestamp) else v for v in values]
+
+
 def install(address: str) -> ConnectSession:
     """Connect to the kernel's engine, and return the notebook's session."""
     os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
     # Frames fail on the line that makes them, so recording each column's call site would only cost time.
     patch(pyspark.errors.utils, _enable_debugging_cache=False)
+
+    # Protobuf stops at 100 levels, which a sum or an OR of 50 columns passes.
+    _message.SetAllowOversizeProtos(True)
+
+    # Classic Spark writes this to its log, not under the cell.
+    warnings.filterwarnings("ignore", "WARN WindowExpression")
 
     # A company's proxy must not be asked for this machine.
     channel = DefaultChannelBuilder(address, [("grpc.enable_http_proxy", 0)])
@@ -89,6 +129,7 @@ def install(address: str) -> ConnectSession:
     context.install()
     delta_package.install()
     _tell_fillna_forms_apart()
+    _take_untidy_pandas_frames()
     patch(spark, stop=stop, sparkContext=context.SparkContext())
     patch(pyspark.sql, SparkSession=SparkSession)
     patch(pyspark.sql.session, SparkSession=SparkSession)

@@ -88,7 +88,7 @@ class _Caller:
         results = self.function(map(self.form.frame, batches))
         if not isinstance(results, Iterable):
             raise TypeError(f"{self.task.name} must return an iterator, not a {type(results).__name__}.")
-        return map(self.form.rows, results)
+        return map(self.form.rows, map(self.form.named, results))
 
     def each_group(self, batches: Batches) -> Iterator[pa.Array]:
         for key, sides in self._groups(batches):

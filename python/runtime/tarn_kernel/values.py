@@ -49,6 +49,13 @@ class Form:
         fields = list(self.arrow_type)
         return pa.table([returned[f.name].cast(f.type) for f in fields], pa.schema(fields)).to_struct_array()
 
+    def named(self, returned: Any) -> Any:
+        """Give mapInArrow's result the declared names: Spark takes its first columns, by position."""
+        names = [field.name for field in self.arrow_type]
+        if isinstance(returned, pa.Table | pa.RecordBatch) and returned.num_columns >= len(names):
+            return returned.select(range(len(names))).rename_columns(names)
+        return returned
+
     def _check_names(self, names: Iterable[object]) -> None:
         wanted, found = {field.name for field in self.arrow_type}, set(map(str, names))
         if wanted != found:
