@@ -21,7 +21,7 @@ func inTable(entry *catalog.Table, err error) error {
 	if strings.Contains(err.Error(), opening) {
 		return err // A write failed in a table that it reads.
 	}
-	if e, ours := errors.AsType[*fault.Error](err); ours && error(e) == err {
+	if e, ours := errors.AsType[*fault.Error](err); ours && errors.Is(e, err) {
 		named := *e
 		named.Message += opening + quotedName(entry) + "."
 		return &named
