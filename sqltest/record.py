@@ -27,7 +27,7 @@ MODES = {
 }
 # Files that are named so need Delta Lake, and are recorded in the plain mode alone.
 DELTA_PREFIX = "delta_"
-WITH_DELTA = {
+WITH_DELTA: dict[str, Any] = {
     "spark.jars.packages": "io.delta:delta-spark_4.1_2.13:4.3.1",
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
