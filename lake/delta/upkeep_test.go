@@ -221,7 +221,7 @@ func TestLogCleanUp(t *testing.T) {
 		}
 		backdate(t, dir, 9*week, filesBelow(t, dir, true)...)
 		must(t, save(t, folder, format.Append, "select 8 a"))
-		if first := strings.TrimLeft(filesBelow(t, dir, true)[0], "_deltalog/"); !strings.HasPrefix(first, strings.Repeat("0", 19)+oldest+".") {
+		if first := filepath.Base(filesBelow(t, dir, true)[0]); !strings.HasPrefix(first, strings.Repeat("0", 19)+oldest+".") {
 			t.Errorf("the log starts at %s", first)
 		}
 		open(t, folder, "versionAsOf", "5").Expect(t, "select count(*) from t", "6")
