@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyspark.errors.utils
 import pyspark.sql.session
-from google._upb import _message
+from google._upb import _message  # type: ignore[import-untyped]
 from pyspark.errors import PySparkTypeError, PySparkValueError
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import DefaultChannelBuilder
