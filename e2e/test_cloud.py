@@ -148,3 +148,7 @@ def test_a_notebook_reads_a_public_container_and_lists_with_its_sas(workspace):
         signed = f"spark.read.csv('{direct}?' + os.environ['TARN_TEST_AZURE_SAS'], header=True)"
         shown = kernel.run(f"{signed}.selectExpr('id', 'input_file_name()').first()").result
         assert "'7'" in shown and "a.csv" in shown and "sig=" not in shown
+        for statement in ("select * from nothing.`{}`", "create table t using csv location '{}'"):
+            failure = kernel.fail("%%sql\n" + statement.format(f"{url}?sv=1&sig=hunter2")).traceback
+            assert "hunter2" not in failure.replace(statement.format(f"{url}?sv=1&sig=hunter2"), "")
+        assert "SECRET_IN_CATALOG" in failure

@@ -3,7 +3,6 @@ package catalog
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"tarn/dataframe/fault"
 	"tarn/lake/store"
@@ -29,7 +28,7 @@ func checkNoSecrets(location store.Path, properties map[string]string, texts ...
 			return secretIn("the property " + key)
 		}
 	}
-	if strings.Contains(location.String(), store.HiddenQuery) || slices.ContainsFunc(texts, workspace.HoldsSignedURL) {
+	if location.IsSigned() || slices.ContainsFunc(texts, workspace.HoldsSignedURL) {
 		return secretIn("a URL's query or password")
 	}
 	return nil

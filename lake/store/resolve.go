@@ -42,6 +42,8 @@ type origin struct {
 	written  string
 	// mount is the zero value if none was used.
 	mount mount
+	// signed says that the URL came with a query or a password, which written lacks.
+	signed bool
 }
 
 // NewResolver returns the resolver of a workspace. It creates nothing, and
@@ -96,7 +98,7 @@ func (r *Resolver) inLake(written, name string) Path {
 	}
 	// NewResolver has checked the URL, and no setting makes one wrong.
 	lake, _ := r.resolveURL(r.workspace.Lake)
-	lake.origin.written = written
+	lake.origin = &origin{resolver: r, written: written}
 	return lake.Join(name)
 }
 
@@ -139,7 +141,7 @@ func (r *Resolver) Resolve(written string) (Path, error) {
 }
 
 func (r *Resolver) place(written, name string, via mount) Path {
-	return Path{Store: r.disk, Name: path.Clean(name), origin: &origin{r, written, via}}
+	return Path{Store: r.disk, Name: path.Clean(name), origin: &origin{resolver: r, written: written, mount: via}}
 }
 
 func (r *Resolver) resolveFile(written, rest string) (Path, error) {

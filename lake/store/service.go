@@ -63,6 +63,3 @@ func settingsOf(layers []map[string]string) Settings {
 // ErrInDoubt marks a failed PutIfAbsent that may yet take effect, even though
 // the file is not there now: the request may still be on its way.
 var ErrInDoubt = errors.New("the write may still take effect")
-
-// HiddenQuery stands in a URI for a query that may not be shown. A digest of the query follows it.
-const HiddenQuery = "?hidden-query="

@@ -53,6 +53,9 @@ func sameStore(a, b Path) bool {
 	return first == second || container(first) == container(second)
 }
 
+// IsSigned reports whether p is reached by a query or a password that its URI leaves out.
+func (p Path) IsSigned() bool { return p.origin != nil && p.origin.signed }
+
 // resolveURL prefers a mount to the real service.
 func (r *Resolver) resolveURL(written string) (Path, error) {
 	url := withoutSecrets(written)
@@ -68,7 +71,7 @@ func (r *Resolver) resolveURL(written string) (Path, error) {
 	settings := settingsOf(r.conf)
 	for _, service := range r.services {
 		if remote, err := service.Store(at, settings); remote != nil || err != nil {
-			return Path{Store: remote, Name: at.Name, origin: &origin{r, url, mount{}}}, err
+			return Path{Store: remote, Name: at.Name, origin: &origin{resolver: r, written: url, signed: url != written}}, err
 		}
 	}
 	container, _, _ := strings.Cut(authority, "@")

@@ -45,6 +45,9 @@ func TestALakeInAService(t *testing.T) {
 		}
 		must(t, path.CheckRemovable())
 	}
+	if resolver.Warehouse().IsSigned() || !resolve(t, resolver, lake+"/x?sig=1").IsSigned() {
+		t.Error("only a path that has its own signature cannot be stored")
+	}
 	for _, written := range []string{"/", "wasb://c@a.blob.azure.test/team", "s3://other"} {
 		refused(t, resolve(t, resolver, written).CheckRemovable(), "UNSUPPORTED_OVERWRITE.PATH")
 	}

@@ -44,7 +44,7 @@ func (s *Service) Store(at store.Address, _ store.Settings) (store.Store, error)
 			return at.Scheme + "://" + at.Authority + name
 		}
 		digest := sha256.Sum256([]byte(at.Written))
-		return fmt.Sprintf("%s://%s%s%s%x", at.Scheme, at.Authority, name, store.HiddenQuery, digest[:8])
+		return fmt.Sprintf("%s://%s%s?hidden-query=%x", at.Scheme, at.Authority, name, digest[:8])
 	}
 	return s.stores.Store(at.Written, func() *object.Store {
 		return object.New(uri, s.Cache, func() (object.Bucket, error) {
