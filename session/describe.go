@@ -16,6 +16,7 @@ import (
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 	"tarn/lake/catalog"
+	"tarn/workspace"
 )
 
 // temporary is the kind of the entry that describeTable makes for a temporary view.
@@ -124,7 +125,7 @@ func (r *result) addColumns(schema types.Schema) *result {
 func (a *Action) details(entry *catalog.Table) [][2]string {
 	if entry.Format == deltaFormat {
 		return [][2]string{
-			{"Name", strings.Join(quoteEach(fullName(entry)), ".")}, {"Type", string(entry.Kind)}, {"Comment", entry.Comment},
+			{"Name", workspace.HideSignatures(strings.Join(quoteEach(fullName(entry)), "."))}, {"Type", string(entry.Kind)}, {"Comment", entry.Comment},
 			{"Location", entry.Location.String()}, {"Provider", entry.Format},
 			{"Is_managed_location", onlyIf(entry.Kind == catalog.Managed, "true")}, {"Table Properties", joinPairs(entry.Properties, "[", "%s=%s", ",", "]")},
 		}
