@@ -10,7 +10,8 @@ ROWS ?= 53000000
 MERGE_ROWS ?= 50000000
 ENGINES ?= Tarn Spark DuckDB
 
-.PHONY: soak docstrings record-docstrings bench bench-delta build differences test test-go test-e2e test-services test-tpc record-tpc fuzz lint record python-tools
+## Build, test and lint
+.PHONY: build test test-go test-e2e test-services test-tpc lint
 
 build:
 	go build -o bin/tarn ./cmd/tarn
@@ -28,19 +29,37 @@ test-services: python-tools .tools/services/azurite/ready .tools/services/seawee
 	$(PYTHON) e2e/services.py .tools/services sh -c \
 		'go test -count 1 ./lake/store/object && $(PYTHON) -m pytest e2e/test_cloud.py'
 
-.tools/services/azurite/ready:
-	npm install --prefix $(@D) --silent --no-audit --no-fund --ignore-scripts azurite@3.35.0
-	touch $@
-
-.tools/services/seaweedfs/ready:
-	micromamba create --yes --quiet --prefix $(abspath $(@D)) --override-channels --channel conda-forge seaweedfs=4.18
-	touch $@
+# TPC-H and TPC-DS against Spark's recorded answers. The generator of TPC-DS's tables needs Java.
+test-tpc: build .tools/tpc/ready
+	$(PYTHON) tpc/answers.py check .tools/tpc bin/tarn
 
 lint: python-tools $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run --allow-serial-runners ./...
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+
+## Longer checks and benchmarks
+.PHONY: docstrings differences fuzz soak bench bench-delta
+
+# Runs PySpark's docstrings on Tarn, and ranks the failures by cause.
+docstrings: python-tools
+	$(PYTHON) -m pytest -q -s e2e/test_docstrings.py
+
+# Holds Tarn against Apache Spark on random cases. Spark's answers are kept, so a second run needs no Java.
+differences: .tools/spark/ready
+	mkdir -p .tools/differences
+	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) go test ./sqltest -count 1 -timeout 0 -v -run TestGenerated \
+		-seed $(SEED) -cases $(CASES) -answers ../.tools/differences -spark "../.tools/spark/bin/python oracle.py"
+
+fuzz:
+	for package in dataframe/sql lake/format/csv lake/format/json lake/format/parquet; do \
+		go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit; \
+	done
+
+# The long forms of two tests that `make test` runs briefly.
+soak: python-tools
+	TARN_RACE_SECONDS=60 TARN_MODEL_SEEDS=20 $(PYTHON) -m pytest -s e2e/test_delta_race.py e2e/test_delta_model.py
 
 bench: build .tools/bench/venv/ready
 	.tools/bench/venv/bin/python bench/run.py --tarn bin/tarn --work .tools/bench --rows $(ROWS) --engines $(ENGINES)
@@ -49,25 +68,29 @@ bench-delta: build python-tools
 	$(PYTHON) bench/delta_open.py --tarn bin/tarn
 	$(PYTHON) bench/delta_merge.py --tarn bin/tarn --work .tools --rows $(MERGE_ROWS)
 
-# The long forms of two tests that `make test` runs briefly.
-soak: python-tools
-	TARN_RACE_SECONDS=60 TARN_MODEL_SEEDS=20 $(PYTHON) -m pytest -s e2e/test_delta_race.py e2e/test_delta_model.py
+## Recording Spark's answers
+.PHONY: record record-tpc record-docstrings
 
 # Takes the answers of the SQL tests from Apache Spark, which needs Java. See docs/testing.md.
 record: .tools/spark/ready
 	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) .tools/spark/bin/python sqltest/record.py $(FILES)
 
-fuzz:
-	for package in dataframe/sql lake/format/csv lake/format/json lake/format/parquet; do \
-		go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit; \
-	done
-
-# TPC-H and TPC-DS against Spark's recorded answers. The generator of TPC-DS's tables needs Java.
-test-tpc: build .tools/tpc/ready
-	$(PYTHON) tpc/answers.py check .tools/tpc bin/tarn
-
 record-tpc: .tools/spark/ready .tools/tpc/ready
 	.tools/spark/bin/python tpc/answers.py record .tools/tpc
+
+record-docstrings: .tools/spark/ready
+	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) .tools/spark/bin/python e2e/docstrings.py
+
+## Set-up
+.PHONY: python-tools
+
+.tools/services/azurite/ready:
+	npm install --prefix $(@D) --silent --no-audit --no-fund --ignore-scripts azurite@3.35.0
+	touch $@
+
+.tools/services/seaweedfs/ready:
+	micromamba create --yes --quiet --prefix $(abspath $(@D)) --override-channels --channel conda-forge seaweedfs=4.18
+	touch $@
 
 .tools/tpc/ready: tpc/requirements.txt tpc/tables.py tpc/Generate.java | python-tools
 	rm -rf $(@D)
@@ -76,18 +99,6 @@ record-tpc: .tools/spark/ready .tools/tpc/ready
 		-DoutputDirectory=$(@D) -Dmdep.stripVersion -Dmdep.stripClassifier
 	$(PYTHON) tpc/tables.py $(@D)
 	touch $@
-# Runs PySpark's docstrings on Tarn, and ranks the failures by cause.
-docstrings: python-tools
-	$(PYTHON) -m pytest -q -s e2e/test_docstrings.py
-
-record-docstrings: .tools/spark/ready
-	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) .tools/spark/bin/python e2e/docstrings.py
-
-# Holds Tarn against Apache Spark on random cases. Spark's answers are kept, so a second run needs no Java.
-differences: .tools/spark/ready
-	mkdir -p .tools/differences
-	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) go test ./sqltest -count 1 -timeout 0 -v -run TestGenerated \
-		-seed $(SEED) -cases $(CASES) -answers ../.tools/differences -spark "../.tools/spark/bin/python oracle.py"
 
 .tools/spark/ready: sqltest/requirements.txt
 	python3 -m venv .tools/spark
@@ -113,4 +124,4 @@ $(VENV)/ready: e2e/requirements.txt python/requirements.txt
 	touch $@
 
 .tools/golangci-lint:
-	GOBIN=$(abspath .tools) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@latest
+	GOBIN=$(abspath .tools) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
