@@ -51,6 +51,20 @@ func explanations() []explanation {
 				o.tarn = []string{strings.Replace(o.tarn[0], "? | ", " | ", 1)}
 				return o.mode.ansi == "true" && !strings.Contains(o.spark[0], "? | ") && cellsDiffer(o, tarnIsNull)
 			}},
+		{"with ANSI on, Spark says that the element at a NULL index cannot be NULL", `->.*(\)\[n\]|element_at\(.*, n\))`,
+			func(o outcome) bool {
+				return o.mode.ansi == "true" && strings.ReplaceAll(o.spark[0], "?", "") == strings.ReplaceAll(o.tarn[0], "?", "")
+			}},
+		{"Spark checks each key of a map before it computes the later arguments", `^map\(`,
+			func(o outcome) bool {
+				return (o.spark[0] == "! NULL_MAP_KEY" || o.spark[0] == "! DUPLICATED_MAP_KEY") && failsOnAValue(o.tarn)
+			}},
+		{"Spark's interpreter computes the arguments of concat that follow a NULL one", `^(map_)?concat\(`,
+			func(o outcome) bool {
+				return failsOnAValue(o.spark) && !failed(o.tarn) && strings.Contains(o.tarn[0], "| NULL")
+			}},
+		{"Spark takes text for a number if the time that is subtracted from it needs a cast inside", `^\((sd|'[^']*') - .*\(`,
+			onlySparkFails("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE")},
 		{"Spark fails to name the fields of arrays_zip after a map's value", `^arrays_zip\(.*\]`, onlySparkFails("UNSUPPORTED_FEATURE.LITERAL_TYPE")},
 		{"given a format, Spark's to_timestamp_ntz moves a date or timestamp to UTC", `^to_timestamp_ntz\(.*'\)$`,
 			func(o outcome) bool {

@@ -83,5 +83,10 @@ func appendOffset(dst []byte, offset int64) []byte {
 	if minutes == 0 {
 		return append(dst, 'Z')
 	}
-	return append(dst, sign, digit(minutes/600), digit(minutes/60), ':', digit(minutes%60/10), digit(minutes))
+	dst = append(dst, sign, digit(minutes/600), digit(minutes/60), ':', digit(minutes%60/10), digit(minutes))
+	// Local mean time, before a region took up standard time, is off by seconds too.
+	if seconds := uint32(offset % calendar.Minute / calendar.Second); seconds != 0 {
+		dst = append(dst, ':', digit(seconds/10), digit(seconds))
+	}
+	return dst
 }

@@ -56,6 +56,8 @@ func pictureFault(plain string) (class, cause string) {
 	switch {
 	case plain == "":
 		return "EMPTY", "it is empty"
+	case digit < 0 && strings.Contains(plain, ","):
+		return "CONT_THOUSANDS_SEPS", "it has a thousands separator but no 0 or 9"
 	case digit < 0:
 		return "WRONG_NUM_DIGIT", "it has no 0 or 9"
 	case slices.ContainsFunc([]string{".", "$", "S", "MI", "PR"}, func(token string) bool { return strings.Count(plain, token) > 1 }):

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf8"
+	"unicode/utf16"
 
 	"tarn/dataframe/calendar"
 	"tarn/dataframe/cast"
@@ -119,7 +119,12 @@ func (s *specifier) justify(dst []byte, text string) []byte {
 	if s.upper {
 		text = strings.ToUpper(text)
 	}
-	padding := strings.Repeat(" ", max(s.width-utf8.RuneCountInString(text), 0))
+	// Java counts a character above U+FFFF as two.
+	missing := s.width
+	for _, r := range text {
+		missing -= utf16.RuneLen(r)
+	}
+	padding := strings.Repeat(" ", max(missing, 0))
 	if s.has("-") {
 		return append(append(dst, text...), padding...)
 	}

@@ -154,7 +154,17 @@ func bindWidthBucket(c *function.Call) (*function.Scalar, error) {
 	over := func(t *types.Type) function.Binder {
 		return function.Fixed(types.Long, function.Rows(widthBucket).OrNull(), t, t, t, types.Long)
 	}
-	return function.Overloads(over(types.Double), over(coerce.AnyYearMonth), over(coerce.AnyDayTime))(c)
+	scalar, err := function.Overloads(over(types.Double), over(coerce.AnyYearMonth), over(coerce.AnyDayTime))(c)
+	if err == nil || len(c.Args) != 4 {
+		return scalar, err
+	}
+	bounds := []*types.Type{types.Double, coerce.AnyYearMonth, coerce.AnyDayTime}
+	for i, wanted := range [][]*types.Type{bounds, bounds, bounds, {types.Long}} {
+		if _, err := c.Expect(i, wanted...); err != nil {
+			return nil, err
+		}
+	}
+	return nil, c.Mismatch("DATA_DIFF_TYPES", "the value and the bounds must all be numbers, or all intervals of one kind")
 }
 
 func widthBucket(out *vector.Vector, args []*vector.Vector, row int) error {
