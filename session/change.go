@@ -36,13 +36,22 @@ func (a *Action) rowChanger(verb string, changed *lakeTable) dml.Runner {
 			return nil, fault.Unsupported.New("UNSUPPORTED_FEATURE.TABLE_OPERATION",
 				"%s needs a Delta table, and this is %s. Run CONVERT TO DELTA, or overwrite it with the rows to keep.", verb, t.Name())
 		},
-		ReadsTarget: func(root plan.Node) bool {
-			return slices.ContainsFunc(scanned(root), func(t table.Table) bool {
-				opened, ok := t.(*lakeTable)
-				return ok && slices.ContainsFunc(opened.paths, changed.paths[0].SameAs)
-			})
-		},
+		ReadsTarget: func(root plan.Node) bool { return readsNewest(root, changed.paths[0]) },
 	}
+}
+
+// readsNewest reports whether a plan reads the newest version of the Delta table in a folder, through a cache or not.
+func readsNewest(root plan.Node, folder store.Path) bool {
+	return slices.ContainsFunc(scanned(root), func(t table.Table) bool {
+		switch t := t.(type) {
+		case *keptRows:
+			return readsNewest(t.query.Root, folder)
+		case *lakeTable:
+			opened, isDelta := t.WithHidden.(*delta.Table)
+			return isDelta && !opened.Pinned() && t.paths[0].SameAs(folder)
+		}
+		return false
+	})
 }
 
 // changeRows runs a Delete, an Update or a Merge.
@@ -72,6 +81,7 @@ func (a *Action) saveDelta(ctx context.Context, rows *plan.Query, target delta.T
 	if exists, err := delta.IsTable(ctx, target.Folder); err != nil {
 		return err
 	} else if !exists {
+		target.Checks = dml.ReplaceChecks(where, text, a.Settings)
 		return delta.Save(ctx, target, run)
 	}
 	return a.replaceWhere(ctx, rows, target, where)

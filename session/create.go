@@ -193,11 +193,21 @@ func (a *Action) completed(ctx context.Context, s syntax.CreateTable, existing *
 func (a *Action) fillTable(ctx context.Context, entry, existing *catalog.Table, rows *plan.Query, target delta.Target) (err error) {
 	var stale []store.Path
 	inPlace := existing != nil && entry.Location.SameAs(existing.Location)
-	if inPlace && entry.Format == deltaFormat && existing.Format != deltaFormat {
-		// Delta overwrites only what its log lists.
-		if stale, err = filesIn(ctx, existing.Location); err != nil {
-			return err
-		}
+	switch {
+	case existing == nil && entry.Format == deltaFormat && rows != nil && target.Mode == format.ErrorIfExists:
+		err = delta.CheckEmpty(ctx, entry.Location)
+	case existing == nil:
+	case inPlace && entry.Format == deltaFormat && existing.Format != deltaFormat:
+		stale, err = a.plainFiles(ctx, existing)
+	case inPlace:
+	case entry.Format == deltaFormat && existing.Format == deltaFormat:
+		err = fault.Analysis.New("DELTA_TABLE_LOCATION_MISMATCH",
+			"The Delta table %s and its history are at %s, not at %s. Leave the location out, or drop the table first.", quotedName(existing), existing.Location, entry.Location)
+	case existing.Kind == catalog.Managed:
+		err = a.engine.catalog.CheckAlone(ctx, existing)
+	}
+	if err != nil {
+		return err
 	}
 	if (rows != nil || target.Mode == format.Overwrite) && (!inPlace || existing.Format != deltaFormat) {
 		if err := checkNotDelta(ctx, entry.Location, entry.Format); err != nil {
@@ -242,6 +252,18 @@ func (a *Action) fillTable(ctx context.Context, entry, existing *catalog.Table, 
 		err = errors.Join(err, file.Delete(ctx))
 	}
 	return err
+}
+
+// plainFiles lists what to delete once a Delta table has replaced one of plain files, as Delta
+// overwrites only what its log lists. A folder that was converted by its path has no such file.
+func (a *Action) plainFiles(ctx context.Context, entry *catalog.Table) ([]store.Path, error) {
+	if isDelta, err := delta.IsTable(ctx, entry.Location); isDelta || err != nil {
+		return nil, err
+	}
+	if err := a.engine.catalog.CheckAlone(ctx, entry); err != nil {
+		return nil, err
+	}
+	return filesIn(ctx, entry.Location)
 }
 
 // fillFiles gives a table of plain files its schema and its rows, which may be nil.

@@ -15,6 +15,7 @@ import (
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 	"tarn/lake/catalog"
+	"tarn/lake/delta"
 	"tarn/workspace"
 )
 
@@ -88,6 +89,11 @@ func (a *Action) entryQuery(ctx context.Context, entry *catalog.Table, options t
 	if entry.Format != deltaFormat {
 		if err := refuseTimeTravel(options, fullName(entry)); err != nil {
 			return nil, err
+		}
+		if entry.Format == "parquet" && !isPath(entry) {
+			if isDelta, _ := delta.IsTable(ctx, entry.Location); isDelta {
+				a.Settings.Notice(quotedName(entry) + " reads the folder of a Delta table as Parquet, so it may show rows that were deleted. Run CONVERT TO DELTA on its name.")
+			}
 		}
 	}
 	if entry.Kind == catalog.View {

@@ -15,6 +15,7 @@ import (
 	"tarn/lake/catalog"
 	"tarn/lake/delta"
 	"tarn/lake/delta/dml"
+	"tarn/lake/store"
 )
 
 const missingDelta = "DELTA_MISSING_DELTA_TABLE"
@@ -112,7 +113,15 @@ func (a *Action) vacuum(ctx context.Context, s *syntax.Vacuum) (*table.Memory, e
 	if err != nil {
 		return nil, err
 	}
-	return delta.NewLog(entry.Location).Vacuum(ctx, s.Hours, s.DryRun, a.Settings)
+	inside, err := a.engine.catalog.Inside(ctx, entry.Location)
+	if err != nil {
+		return nil, err
+	}
+	var others []store.Path
+	for _, t := range inside {
+		others = append(others, t.Location)
+	}
+	return delta.NewLog(entry.Location).Vacuum(ctx, s.Hours, s.DryRun, a.Settings, others...)
 }
 
 func (a *Action) restore(ctx context.Context, s *syntax.Restore) (*table.Memory, error) {

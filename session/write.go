@@ -80,6 +80,7 @@ func (a *Action) write(ctx context.Context, formatName string, rows *plan.Query,
 	var run func(table.Sink) error
 	if rows != nil {
 		target.Schema, run = rows.Schema, a.feed(ctx, rows)
+		target.FromItself = readsNewest(rows.Root, target.Folder)
 	}
 	target.Settings = a.Settings
 	defer a.engine.cache.invalidate(target.Folder)
@@ -89,6 +90,11 @@ func (a *Action) write(ctx context.Context, formatName string, rows *plan.Query,
 	files, err := a.engine.fileFormat(formatName)
 	if err != nil {
 		return err
+	}
+	if target.Mode == format.Overwrite {
+		if err := a.engine.catalog.CheckOverwrite(ctx, target.Folder); err != nil {
+			return err
+		}
 	}
 	if run == nil {
 		run = func(table.Sink) error { return nil }

@@ -225,6 +225,14 @@ func (c *Catalog) DropDatabase(ctx context.Context, name string, ifExists, casca
 		return fault.Analysis.New("SCHEMA_NOT_EMPTY", "The database %s still holds %s. Add CASCADE to drop its tables with it.",
 			types.Quote(database.Name), types.Quote(tables[0].Name))
 	}
+	// Once an inner table is dropped, nothing would protect its files.
+	for _, t := range tables {
+		if t.Kind == Managed {
+			if err := c.CheckAlone(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
 	for _, t := range tables {
 		if err := c.DropTable(ctx, t); err != nil {
 			return err

@@ -156,6 +156,9 @@ func (c *Catalog) RenameTable(ctx context.Context, t *Table, name string) error 
 	}
 	moves := t.Kind == Managed || t.Discovered
 	if moves {
+		if err := c.CheckAlone(ctx, t); err != nil {
+			return err
+		}
 		renamed.Location = t.Location.Parent().Join(renamed.Name)
 		if taken, err := renamed.Location.Exists(ctx); err != nil {
 			return err
@@ -198,6 +201,9 @@ func (c *Catalog) saveTable(ctx context.Context, t *Table, put func(context.Cont
 // goes first, so that a drop that was cut short can be run again.
 func (c *Catalog) DropTable(ctx context.Context, t *Table) error {
 	if t.Kind == Managed {
+		if err := c.CheckAlone(ctx, t); err != nil {
+			return err
+		}
 		if err := t.Location.DeleteAll(ctx); err != nil {
 			return err
 		}

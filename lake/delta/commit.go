@@ -147,6 +147,14 @@ func (w *write) rebase(ctx context.Context, actions []action, version int64) ([]
 			return nil, w.conflict("ConcurrentDeleteRead", "DELTA_CONCURRENT_DELETE_READ", by+"removed a file that this write replaces")
 		}
 	}
+	// Otherwise two runs of "insert the rows that are not there yet" would both insert them.
+	if w.target.FromItself && w.edit == nil && !w.overwrite {
+		if slices.ContainsFunc(winner, func(a action) bool { return a.Add != nil && a.Add.DataChange }) {
+			return nil, w.conflict("ConcurrentAppend", "DELTA_CONCURRENT_APPEND", by+"added rows after this write had read the table")
+		} else if slices.ContainsFunc(winner, func(a action) bool { return a.Remove != nil && a.Remove.DataChange }) {
+			return nil, w.conflict("ConcurrentDeleteRead", "DELTA_CONCURRENT_DELETE_READ", by+"deleted rows after this write had read the table")
+		}
+	}
 	if joins {
 		actions = slices.DeleteFunc(actions, func(a action) bool { return a.Protocol != nil || a.Metadata != nil })
 	}

@@ -84,6 +84,9 @@ func (t *Table) scanned(ctx context.Context) (*Snapshot, error) {
 	})
 }
 
+// Pinned reports whether a version was chosen, so that later commits change nothing that the table gives.
+func (t *Table) Pinned() bool { return t.pinned }
+
 // Name describes the table in plans.
 func (t *Table) Name() string { return "delta " + t.opened.log.folder.String() }
 

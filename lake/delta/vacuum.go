@@ -34,8 +34,9 @@ type pathRow struct {
 }
 
 // Vacuum deletes the files that no version of the last hours needs, or with nil
-// hours, of the table's own retention. A dry run returns them instead.
-func (l *Log) Vacuum(ctx context.Context, hours *float64, dryRun bool, settings *types.Settings) (*table.Memory, error) {
+// hours, of the table's own retention. A dry run returns them instead. It
+// leaves alone the files and folders in others, which belong to other tables.
+func (l *Log) Vacuum(ctx context.Context, hours *float64, dryRun bool, settings *types.Settings, others ...store.Path) (*table.Memory, error) {
 	read, err := l.latestWritable(ctx)
 	if err != nil {
 		return nil, err
@@ -61,7 +62,7 @@ func (l *Log) Vacuum(ctx context.Context, hours *float64, dryRun bool, settings 
 				"If nothing needs them, set %s to false.", l.folder, own.Hours(), retentionCheckKey)
 	}
 	now := time.Now()
-	v := &vacuum{read: read, cutoff: now.Add(-retention), abandoned: now.Add(-max(retention, writeGrace)), shared: l.folder.OutsideLake()}
+	v := &vacuum{read: read, cutoff: now.Add(-retention), abandoned: now.Add(-max(retention, writeGrace)), shared: l.folder.OutsideLake(), others: others}
 	if err := v.survey(ctx); err != nil {
 		return nil, err
 	}
@@ -82,6 +83,7 @@ type vacuum struct {
 	cutoff, abandoned time.Time
 	// shared says that the folder may hold files that were never the table's.
 	shared bool
+	others []store.Path
 	// needed and expired hold the keys of the files that the log knows.
 	needed, expired map[string]bool
 	garbage         []garbage
@@ -207,7 +209,7 @@ func (v *vacuum) search(ctx context.Context, folder store.Path, own store.Entry)
 	for _, entry := range entries {
 		switch at := folder.Join(entry.Name); {
 		case v.isHidden(entry.Name), isCheckpoint && slices.Contains([]string{"metadata", "offsets", "commits", "sources", "state"}, entry.Name):
-		case entry.IsDir && isLink(at):
+		case entry.IsDir && isLink(at), slices.ContainsFunc(v.others, at.SameAs):
 		case entry.IsDir:
 			if err := v.search(ctx, at, entry); err != nil {
 				return err

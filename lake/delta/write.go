@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"strconv"
@@ -37,6 +38,10 @@ type Target struct {
 	// Partition limits an overwrite to the files that have these one-row values
 	// of some partition columns. The rows must have them too.
 	Partition map[string]*vector.Vector
+	// Checks are what the rows must meet, besides the table's constraints.
+	Checks []Check
+	// FromItself says that the rows are computed from the table, so an append conflicts with any change to its rows.
+	FromItself bool
 	// Properties and Comment are for a table that is new or replaced.
 	Properties map[string]string
 	Comment    string
@@ -67,14 +72,31 @@ func Create(ctx context.Context, target Target) error {
 		return fault.Analysis.New("DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_TXN_LOG",
 			"There is no Delta table at %s to take the columns from. Check the location, or list the columns.%s", target.Folder, target.Folder.Advice())
 	}
-	// Files that the log does not list would be hidden, and a vacuum would delete them.
-	entries, _ := target.Folder.List(ctx)
-	if existing == nil && slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Name[0] != '_' && e.Name[0] != '.' }) {
-		return fault.Analysis.New("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
-			"%s holds files and is not a Delta table. Create the table in an empty folder.", target.Folder)
+	if existing == nil {
+		if err := CheckEmpty(ctx, target.Folder); err != nil {
+			return err
+		}
 	}
 	target.Mode, target.Operation = format.ErrorIfExists, cmp.Or(target.Operation, "CREATE TABLE")
 	_, err = log.Save(ctx, target, nil)
+	return err
+}
+
+// CheckEmpty keeps a new table from a folder with files, which its log would hide and a vacuum would delete.
+func CheckEmpty(ctx context.Context, folder store.Path) error {
+	err := folder.Walk(ctx, func(at store.Path, e store.Entry) error {
+		switch hidden := e.Name[0] == '_' || e.Name[0] == '.'; {
+		case hidden && e.IsDir:
+			return fs.SkipDir
+		case hidden || e.IsDir:
+			return nil
+		}
+		return fault.Analysis.New("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
+			"%s already holds files, such as %s. Create the table in an empty folder.", folder, at.Base())
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	return err
 }
 
@@ -86,7 +108,7 @@ func (l *Log) Save(ctx context.Context, target Target, run func(table.Sink) erro
 	}
 	if run != nil {
 		var sink table.Sink
-		if sink, err = w.rowSink(ctx, target.Schema, nil); err == nil {
+		if sink, err = w.rowSink(ctx, target.Schema, target.Checks); err == nil {
 			err = run(sink)
 		}
 	}
@@ -338,7 +360,7 @@ func (w *write) describe(metrics map[string]int64) *commitInfo {
 	target := w.target
 	info := &commitInfo{
 		Operation: cmp.Or(target.Operation, "WRITE"), OperationParameters: map[string]any{}, OperationMetrics: map[string]any{},
-		IsolationLevel: "Serializable", IsBlindAppend: new(!w.overwrite && w.edit == nil), EngineInfo: engineName,
+		IsolationLevel: "Serializable", IsBlindAppend: new(!w.overwrite && w.edit == nil && !target.FromItself), EngineInfo: engineName,
 		UserMetadata: target.Options.String("userMetadata", target.Settings.Conf["spark.databricks.delta.commitInfo.userMetadata"]),
 	}
 	if w.read != nil {
