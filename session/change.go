@@ -81,7 +81,6 @@ func (a *Action) saveDelta(ctx context.Context, rows *plan.Query, target delta.T
 	if exists, err := delta.IsTable(ctx, target.Folder); err != nil {
 		return err
 	} else if !exists {
-		target.Checks = dml.ReplaceChecks(where, text, a.Settings)
 		return delta.Save(ctx, target, run)
 	}
 	return a.replaceWhere(ctx, rows, target, where)

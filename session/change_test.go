@@ -37,11 +37,3 @@ func TestAnAppendThatReadsItsTableConflicts(t *testing.T) {
 		u.play("select * from t order by k => " + c.rows)
 	}
 }
-
-func TestReplaceWhereChecksTheRowsOfANewTable(t *testing.T) {
-	u := newUser(t)
-	to := session.Destination{Format: "delta", Path: "/t", Mode: format.Overwrite, Options: table.Options{"replacewhere": "k = 1"}}
-	u.expect(u.save("select 2 k", to), "DELTA_REPLACE_WHERE_MISMATCH")
-	u.expect(u.save("select 1 k", to), "")
-	u.play("select * from delta.`/t` => 1")
-}

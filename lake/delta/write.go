@@ -38,8 +38,6 @@ type Target struct {
 	// Partition limits an overwrite to the files that have these one-row values
 	// of some partition columns. The rows must have them too.
 	Partition map[string]*vector.Vector
-	// Checks are what the rows must meet, besides the table's constraints.
-	Checks []Check
 	// FromItself says that the rows are computed from the table, so an append conflicts with any change to its rows.
 	FromItself bool
 	// Properties and Comment are for a table that is new or replaced.
@@ -108,7 +106,7 @@ func (l *Log) Save(ctx context.Context, target Target, run func(table.Sink) erro
 	}
 	if run != nil {
 		var sink table.Sink
-		if sink, err = w.rowSink(ctx, target.Schema, target.Checks); err == nil {
+		if sink, err = w.rowSink(ctx, target.Schema, nil); err == nil {
 			err = run(sink)
 		}
 	}

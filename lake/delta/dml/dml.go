@@ -11,7 +11,6 @@ package dml
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"tarn/dataframe/analyze"
@@ -84,7 +83,11 @@ func (r Runner) Replace(ctx context.Context, t table.Table, where syntax.Expr, r
 		return err
 	}
 	j.describeReplace(target)
-	added, err := j.edit.Add(ctx, target.Schema, ReplaceChecks(where, j.Unmatched[0].ConditionText, r.Settings)...)
+	var checks []delta.Check
+	if r.Settings.Conf["spark.databricks.delta.replaceWhere.constraintCheck.enabled"] != "false" {
+		checks = append(checks, delta.Check{Condition: where, Class: "DELTA_REPLACE_WHERE_MISMATCH", Label: "replaceWhere condition " + j.Unmatched[0].ConditionText})
+	}
+	added, err := j.edit.Add(ctx, target.Schema, checks...)
 	if err == nil {
 		err = j.change(ctx)
 	}
@@ -93,14 +96,6 @@ func (r Runner) Replace(ctx context.Context, t table.Table, where syntax.Expr, r
 		err = j.insert(ctx, rows, target.Schema, added)
 	}
 	return j.edit.Finish(ctx, err)
-}
-
-// ReplaceChecks returns what the new rows of an overwrite with replaceWhere must meet.
-func ReplaceChecks(where syntax.Expr, text string, settings *types.Settings) []delta.Check {
-	if strings.EqualFold(settings.Conf["spark.databricks.delta.replaceWhere.constraintCheck.enabled"], "false") {
-		return nil
-	}
-	return []delta.Check{{Condition: where, Class: "DELTA_REPLACE_WHERE_MISMATCH", Label: "replaceWhere condition " + text}}
 }
 
 func (j *job) begin(ctx context.Context, statement syntax.Statement, target delta.Target) (err error) {
