@@ -1,6 +1,7 @@
 package session_test
 
 import (
+	"strings"
 	"testing"
 
 	"tarn/dataframe/syntax"
@@ -36,4 +37,17 @@ func TestAnAppendThatReadsItsTableConflicts(t *testing.T) {
 		u.expect(u.Begin().SaveAsTable(t.Context(), query, []string{"t"}, session.Destination{Mode: format.Append}), c.class)
 		u.play("select * from t order by k => " + c.rows)
 	}
+}
+
+func TestAPathMayNameAVersion(t *testing.T) {
+	newUser(t).play(strings.ReplaceAll(`
+		create table delta.'/t' using delta as select 1 k
+		insert into delta.'/t' values (2)
+		select * from delta.'/t@v0' => 1
+		select * from delta.'/t@v0' version as of 1 => ! DELTA_UNSUPPORTED_TIME_TRAVEL_MULTIPLE_FORMATS
+		select * from delta.'/t@20010131235959000' => ! DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION
+		delete from delta.'/t@v0' => ! DELTA_UNSUPPORTED_TIME_TRAVEL_VIEWS
+		insert into delta.'/t@v0' values (3) => ! DELTA_UNSUPPORTED_TIME_TRAVEL_VIEWS
+		create table delta.'/t@v1' using delta as select 9 k
+		select * from delta.'/t@v1' => 9`, "'", "`"))
 }

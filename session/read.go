@@ -224,6 +224,9 @@ func (a *Action) definition(ctx context.Context, entry *catalog.Table) (*catalog
 	full := *entry
 	switch t := opened.WithHidden.(type) {
 	case *delta.Table:
+		if t.Pinned() {
+			return nil, fault.Analysis.New("DELTA_UNSUPPORTED_TIME_TRAVEL_VIEWS", "%s names an earlier version of a table, which can only be read.", quotedName(entry))
+		}
 		full.Schema, full.PartitionBy, full.Properties, full.Comment = opened.columns(), t.PartitionBy(), t.ProtocolProperties(), t.Comment()
 		maps.Copy(full.Properties, t.Properties())
 	case *format.Table:

@@ -3,6 +3,7 @@ package delta
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 
 	"tarn/dataframe/calendar"
@@ -23,6 +24,10 @@ type Table struct {
 
 // Open returns the table in a folder, at the version that the options choose.
 func Open(ctx context.Context, folder store.Path, options table.Options, settings *types.Settings) (*Table, error) {
+	folder, options, err := travelInName(ctx, folder, options)
+	if err != nil {
+		return nil, err
+	}
 	log := NewLog(folder)
 	version, pinned, err := log.chosenVersion(ctx, options, settings)
 	if err != nil {
@@ -42,6 +47,29 @@ func Open(ctx context.Context, folder store.Path, options table.Options, setting
 		return nil, err
 	}
 	return &Table{Reader: reader, pinned: pinned}, nil
+}
+
+// travelSuffix matches a folder's name that ends in @v and a version, or in @ and a time as yyyyMMddHHmmssSSS.
+var travelSuffix = regexp.MustCompile(`^(.+)@(?:[vV](\d+)|(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d{3}))$`)
+
+// travelInName turns such a suffix into the option that it stands for, unless a folder has that very name.
+func travelInName(ctx context.Context, folder store.Path, options table.Options) (store.Path, table.Options, error) {
+	match := travelSuffix.FindStringSubmatch(folder.Base())
+	if match == nil {
+		return folder, options, nil
+	}
+	if exists, err := folder.Exists(ctx); exists || err != nil {
+		return folder, options, err
+	}
+	if _, twice := options.Get("versionAsOf", "timestampAsOf"); twice {
+		return folder, nil, fault.Analysis.New("DELTA_UNSUPPORTED_TIME_TRAVEL_MULTIPLE_FORMATS", "%s already names a version. Leave versionAsOf and timestampAsOf out.", folder)
+	}
+	chosen := table.Options{"versionasof": match[2]}
+	if match[2] == "" {
+		chosen = table.Options{"timestampasof": travelSuffix.ReplaceAllString(match[0], "$3-$4-$5 $6:$7:$8.$9")}
+	}
+	maps.Copy(chosen, options)
+	return folder.Parent().Join(match[1]), chosen, nil
 }
 
 func (l *Log) chosenVersion(ctx context.Context, options table.Options, settings *types.Settings) (version int64, chosen bool, err error) {
