@@ -30,18 +30,11 @@ type alteration struct {
 
 // Alter commits a change to a table's columns, properties or constraints.
 func Alter(ctx context.Context, folder store.Path, change syntax.TableChange, settings *types.Settings, count Counter) error {
-	log := NewLog(folder)
-	read, err := log.Latest(ctx)
+	read, err := NewLog(folder).latestWritable(ctx)
 	if err != nil {
 		return err
 	}
-	if err := read.protocol.checkWritable(folder, read.metadata, read.layout.declared); err != nil {
-		return err
-	}
-	a := &alteration{
-		write: &write{log: log, target: &Target{Folder: folder, Settings: settings}, read: read, definition: read.definition},
-		next:  *read.metadata, schema: read.layout.declared,
-	}
+	a := &alteration{write: read.upkeep("", settings), next: *read.metadata, schema: read.layout.declared}
 	a.next.Configuration = map[string]string{}
 	maps.Copy(a.next.Configuration, read.metadata.Configuration)
 	if err := a.apply(change); err != nil {
