@@ -17,7 +17,9 @@ import (
 type joinSide struct {
 	layout
 	node plan.Node
-	keys []int
+	// columns are the first of exprs, which come before the keys.
+	columns []*plan.Column
+	keys    []int
 	// outer is set if the side's rows that have no match come out too.
 	outer bool
 }
@@ -38,7 +40,7 @@ type joinColumn struct {
 }
 
 // hashJoin holds one side of a join in memory, for the other to probe. With no
-// keys all of its rows are in one bucket, which makes it a nested loop.
+// keys all of its rows are in one bucket, which makes it a nested loop unless ranges is set.
 type hashJoin struct {
 	*plan.Join
 	build, probe joinSide
@@ -52,6 +54,8 @@ type hashJoin struct {
 	rows    *vector.Batch
 	nullRow int32
 	matches *buckets
+	// ranges is set if inequalities of Condition narrow the matches.
+	ranges *rangeIndex
 	// nulls is set if on is longer than Keys.
 	nulls *nullPasses
 	// verdicts is set if build rows come out by whether they matched.
@@ -69,6 +73,13 @@ type buckets struct {
 
 // unique reports whether every key has exactly one row, which is then members[k].
 func (b *buckets) unique() bool { return len(b.members) == len(b.bounds)-1 }
+
+func (b *buckets) largest() (rows int32) {
+	for k, end := range b.bounds[1:] {
+		rows = max(rows, end-b.bounds[k])
+	}
+	return rows
+}
 
 // The bits of a row's verdict.
 const (
@@ -134,7 +145,7 @@ func newHashJoin(n *plan.Join, used plan.ColumnSet) (*hashJoin, []*plan.Column) 
 				j.tested, j.testedColumns = append(j.tested, source), append(j.testedColumns, column)
 			}
 			if wanted || tested[column] {
-				side.exprs = append(side.exprs, column)
+				side.exprs, side.columns = append(side.exprs, column), append(side.columns, column)
 			}
 		}
 	}
@@ -152,9 +163,15 @@ func (j *hashJoin) givesPairs() bool {
 	return j.Kind != plan.Semi && j.Kind != plan.Anti && j.Kind != plan.Mark
 }
 
+// oneSuffices reports whether a probe row only needs a verdict, and so no more pairs once it has that one.
+func (j *hashJoin) oneSuffices() bool { return !j.givesPairs() && !j.BuildLeft }
+
 func (j *hashJoin) index(ctx context.Context, workers int, memory *account) (err error) {
 	j.nullRow = int32(j.rows.Len - 1)
 	if j.matches, err = j.bucket(ctx, workers, len(j.on), eval.Sequence(nil, 0, int(j.nullRow)), memory); err != nil {
+		return err
+	}
+	if err := j.indexRanges(ctx, workers, memory); err != nil {
 		return err
 	}
 	if len(j.on) > len(j.Keys) {

@@ -29,27 +29,33 @@ func TestJoin(t *testing.T) {
 			one, two := t.call("=", left.Columns[2], right.Columns[2]), t.call("=", left.Columns[1], right.Columns[1])
 			j.Unknown = oneOf(t, nil, one, one, plan.And(one, two), t.call("=", right.Columns[2], left.Columns[2]))
 		}
-		want, tooMany := nestedLoops(j, leftRows, rightRows)
-		switch {
-		case tooMany:
-			if _, err := t.run(j); fault.ClassOf(err) != "SCALAR_SUBQUERY_TOO_MANY_ROWS" {
-				t.Fatalf("got %v, want an error about too many rows", err)
-			}
-		case j.BuildLeft:
-			t.expectInAnyOrder(j, want)
-		default:
-			t.expect(j, want)
-		}
+		t.expectJoin(j, leftRows, rightRows, func(l, r row) bool { return !l[1].IsNull(0) && compare(l[1], r[1]) < 0 })
 	})
 }
 
-func pairMatches(j *plan.Join, l, r row) bool {
+// expectJoin takes the meaning of j.Condition from condition.
+func (t *trial) expectJoin(j *plan.Join, left, right []row, condition func(l, r row) bool) {
+	t.Helper()
+	want, tooMany := nestedLoops(j, left, right, condition)
+	switch {
+	case tooMany:
+		if _, err := t.run(j); fault.ClassOf(err) != "SCALAR_SUBQUERY_TOO_MANY_ROWS" {
+			t.Fatalf("got %v, want an error about too many rows", err)
+		}
+	case j.BuildLeft:
+		t.expectInAnyOrder(j, want)
+	default:
+		t.expect(j, want)
+	}
+}
+
+func keysMatch(j *plan.Join, l, r row) bool {
 	for i, key := range j.Keys {
 		if compare(l[3+i], r[3+i]) != 0 || l[3+i].IsNull(0) && !key.NullSafe {
 			return false
 		}
 	}
-	return j.Condition == nil || !l[1].IsNull(0) && compare(l[1], r[1]) < 0
+	return true
 }
 
 func nullsOf(n plan.Node) (r row) {
@@ -59,7 +65,7 @@ func nullsOf(n plan.Node) (r row) {
 	return r
 }
 
-func nestedLoops(j *plan.Join, left, right []row) (out []row, tooMany bool) {
+func nestedLoops(j *plan.Join, left, right []row, condition func(l, r row) bool) (out []row, tooMany bool) {
 	used := make([]bool, len(right))
 	for _, l := range left {
 		var pairs []row
@@ -74,7 +80,7 @@ func nestedLoops(j *plan.Join, left, right []row) (out []row, tooMany bool) {
 				}
 			}
 			switch {
-			case unequal || !pairMatches(j, l, r):
+			case unequal || !keysMatch(j, l, r) || j.Condition != nil && !condition(l, r):
 			case null:
 				unknown = true
 			default:

@@ -22,6 +22,8 @@ type prober struct {
 	ctx     context.Context
 	emit    table.Emit
 	finders map[*buckets]func(keys *vector.Batch) []int32
+	// finder is set if ranges is.
+	finder *rangeFinder
 	// tests is Condition, then Unknown. It is nil if the join has neither.
 	tests *eval.Program
 	mem   vector.Arena
@@ -47,6 +49,9 @@ func (j *hashJoin) newProber(ctx context.Context, emit table.Emit) *prober {
 			tests = append(tests, j.Unknown)
 		}
 		p.tests = eval.Compile(ctx, j.testedColumns, tests...)
+	}
+	if j.ranges != nil {
+		p.finder = j.newRangeFinder(ctx)
 	}
 	return p
 }
@@ -115,15 +120,18 @@ func (p *prober) pairOnce(ids []int32) error {
 	return p.flush(int32(len(ids)))
 }
 
-// pairAll tests every pair that has equal keys, in search of a verdict.
+// pairAll tests every pair that has equal keys and is within range, in search of a verdict.
 func (p *prober) pairAll(b *buckets, ids []int32, sought uint8) error {
-	// A left row that only needs a verdict needs no more pairs once it has that one.
-	oneSuffices := !p.givesPairs() && !p.BuildLeft
+	narrows := b == p.matches && p.finder != nil && p.finder.load(p.batch)
 	for row, id := range ids {
 		if id == keytable.Absent {
 			continue
 		}
-		for members := b.members[b.bounds[id]:b.bounds[id+1]]; len(members) > 0; {
+		members := b.members[b.bounds[id]:b.bounds[id+1]]
+		if narrows {
+			members = p.finder.narrow(row, members, int(b.bounds[id]))
+		}
+		for len(members) > 0 {
 			n := min(len(members), vector.BatchSize-len(p.buildRows))
 			for _, member := range members[:n] {
 				p.probeRows, p.buildRows = append(p.probeRows, int32(row)), append(p.buildRows, member)
@@ -134,7 +142,7 @@ func (p *prober) pairAll(b *buckets, ids []int32, sought uint8) error {
 			if err := p.flush(int32(row)); err != nil {
 				return err
 			}
-			if oneSuffices && p.verdicts[row]&sought != 0 {
+			if p.oneSuffices() && p.verdicts[row]&sought != 0 {
 				break
 			}
 		}
