@@ -40,7 +40,7 @@ lint: python-tools $(GOLANGCI_LINT)
 	$(VENV)/bin/mypy
 
 ## Longer checks and benchmarks
-.PHONY: docstrings differences fuzz soak bench bench-delta
+.PHONY: docstrings differences exchange fuzz soak bench bench-delta
 
 # Runs PySpark's docstrings on Tarn, and ranks the failures by cause.
 docstrings: python-tools
@@ -51,6 +51,10 @@ differences: .tools/spark/ready
 	mkdir -p .tools/differences
 	PYSPARK_PYTHON=$(abspath .tools/spark/bin/python) go test ./sqltest -count 1 -timeout 0 -v -run TestGenerated \
 		-seed $(SEED) -cases $(CASES) -answers ../.tools/differences -spark "../.tools/spark/bin/python oracle.py"
+
+# Tarn and Delta on Apache Spark take turns at changing one table.
+exchange: build .tools/spark/ready
+	.tools/spark/bin/python sqltest/exchange.py bin/tarn
 
 fuzz:
 	for package in dataframe/sql lake/format/csv lake/format/json lake/format/parquet; do \
