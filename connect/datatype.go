@@ -64,6 +64,8 @@ func (f *failure) dataType(t *pb.DataType) *types.Type {
 		return types.Varchar(int(k.VarChar.Length))
 	case *pb.DataType_Binary_:
 		return types.Binary
+	case *pb.DataType_Variant_:
+		return types.Variant
 	case *pb.DataType_Date_:
 		return types.Date
 	case *pb.DataType_Timestamp_:
@@ -172,6 +174,8 @@ func typeToProto(t *types.Type) *pb.DataType {
 		}
 	case types.KindBinary:
 		out.Kind = &pb.DataType_Binary_{Binary: &pb.DataType_Binary{}}
+	case types.KindVariant:
+		out.Kind = &pb.DataType_Variant_{Variant: &pb.DataType_Variant{}}
 	case types.KindDate:
 		out.Kind = &pb.DataType_Date_{Date: &pb.DataType_Date{}}
 	case types.KindTimestamp:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	pb "tarn/connect/sparkpb"
+	"tarn/dataframe/cast"
 	"tarn/dataframe/decimal"
 	"tarn/dataframe/syntax"
 	"tarn/dataframe/types"
@@ -154,6 +155,9 @@ func literalToProto(v *vector.Vector, row int) *pb.Expression_Literal {
 		out.LiteralType = &pb.Expression_Literal_String_{String_: strings.ToValidUTF8(string(v.Bytes(row)), "\uFFFD")}
 	case types.KindBinary:
 		out.LiteralType = &pb.Expression_Literal_Binary{Binary: slices.Clone(v.Bytes(row))}
+	case types.KindVariant:
+		// The protocol has no literal for a variant, so it goes as its JSON.
+		return literalToProto(vector.OfStrings(string(cast.AppendText(nil, v, row, nil))), 0)
 	case types.KindDate:
 		out.LiteralType = &pb.Expression_Literal_Date{Date: int32(v.Int(row))}
 	case types.KindTimestamp:

@@ -88,6 +88,16 @@ func renderValue(v *vector.Vector, row int, settings *types.Settings) string {
 		return "(" + children(row, ", ") + ")"
 	case types.KindString:
 		return `"` + escape(v.Str(row)) + `"`
+	case types.KindVariant:
+		// As record.py casts it to STRING, a string has no quotes and a variant null reads NULL.
+		text, err := cast.Vector(nil, v.Row(row), types.String, cast.Default, settings)
+		switch {
+		case err != nil:
+			return err.Error()
+		case text.IsNull(0):
+			return "NULL"
+		}
+		return text.Str(0)
 	case types.KindBinary:
 		return fmt.Sprintf("x'%x'", v.Bytes(row))
 	default:

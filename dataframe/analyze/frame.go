@@ -74,6 +74,9 @@ func (s scope) deduplicate(q *syntax.Deduplicate, input *relation) (*relation, e
 		found := false
 		for _, a := range input.attrs {
 			if s.settings.SameName(a.name, name) {
+				if err := refuseVariantsInSet(a.value()); err != nil {
+					return nil, err
+				}
 				if found = true; !slices.Contains(node.Keys, a.column) {
 					node.Keys = append(node.Keys, a.column)
 				}

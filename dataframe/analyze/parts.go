@@ -45,6 +45,7 @@ func (s scope) repartition(q *syntax.Repartition, input *relation) (*relation, e
 		var target value
 		target, err = b.bind(syntax.Func("pmod", syntax.Func("hash", q.By...), syntax.Int(int32(node.Count))))
 		node.Target = target.expr
+		err = fault.Reclassed(err, "DATATYPE_MISMATCH.HASH_VARIANT_TYPE", "UNSUPPORTED_FEATURE.PARTITION_BY_VARIANT")
 	}
 	if err != nil {
 		return nil, err

@@ -106,6 +106,9 @@ func (l *selection) groupBy(by *syntax.GroupBy, items []syntax.Expr) error {
 		return err
 	}
 	keys, err := each(exprs, func(e syntax.Expr) (value, error) { return l.groupKey(e, items, by.InOutput) })
+	if err == nil {
+		err = refuseVariants("GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", "as a grouping key", keys...)
+	}
 	if err != nil {
 		return err
 	}
@@ -203,6 +206,9 @@ func (l *selection) finish() (*relation, error) {
 
 // distinct keeps one copy of each row.
 func (r *relation) distinct() (*relation, error) {
+	if err := refuseVariantsInSet(r.values()...); err != nil {
+		return nil, err
+	}
 	for _, v := range r.values() {
 		if err := checkOrderable(v, "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", "in DISTINCT or a set operation"); err != nil {
 			return nil, err

@@ -27,8 +27,8 @@ func (s scope) setOp(q *syntax.SetOp) (*relation, error) {
 	var r *relation
 	if q.Kind == syntax.Union {
 		r, err = s.union(sides)
-	} else {
-		r, err = s.difference(sides, q)
+	} else if r, err = s.difference(sides, q); err == nil {
+		err = refuseVariantsInSet(r.values()...)
 	}
 	if err != nil || q.All {
 		return r, err

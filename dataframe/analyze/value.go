@@ -204,8 +204,25 @@ func notBoolean(v value, class string) error {
 
 // checkOrderable refuses a value that cannot be sorted or compared.
 func checkOrderable(v value, class, use string) error {
+	if err := refuseVariants(class, use, v); err != nil {
+		return err
+	}
 	if v.Type().Contains(types.KindMap) {
 		return fault.Analysis.New(class, "%q has the type %s, and a map cannot be used %s. Use map_entries or to_json on it.", v.text, v.Type().SQL(), use)
 	}
 	return nil
+}
+
+// refuseVariants refuses values that hold a variant. Equal variants may differ in their bytes, so none can be a key.
+func refuseVariants(class, use string, values ...value) error {
+	for _, v := range values {
+		if v.Type().Contains(types.KindVariant) {
+			return fault.Analysis.New(class, "%q has the type %s, and a variant cannot be used %s. Cast it, or use to_json on it.", v.text, v.Type().SQL(), use)
+		}
+	}
+	return nil
+}
+
+func refuseVariantsInSet(values ...value) error {
+	return refuseVariants("UNSUPPORTED_FEATURE.SET_OPERATION_ON_VARIANT_TYPE", "in DISTINCT or a set operation", values...)
 }

@@ -61,6 +61,9 @@ func (b *binder) over(e *syntax.Over) (value, error) {
 		return v, err
 	}
 	partition, err := b.bindAll(spec.PartitionBy)
+	if err == nil {
+		err = refuseVariants("EXPRESSION_TYPE_IS_NOT_ORDERABLE", "to partition a window", partition...)
+	}
 	if err != nil {
 		return v, err
 	}

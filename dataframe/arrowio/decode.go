@@ -14,6 +14,7 @@ import (
 	"tarn/dataframe/calendar"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/types"
+	"tarn/dataframe/variant"
 	"tarn/dataframe/vector"
 )
 
@@ -61,6 +62,12 @@ func view(t *types.Type, a arrow.Array) (v *vector.Vector, err error) {
 	n := a.Len()
 	if n == 0 {
 		return vector.Empty(t), nil
+	}
+	if t.Kind == types.KindVariant {
+		if v, err = view(variant.Parts, a); err != nil {
+			return nil, err
+		}
+		return variant.Join(heap, v)
 	}
 	v = &vector.Vector{Type: t, Len: n, Nulls: nullsOf(a)}
 	offset, buffers := a.Data().Offset(), a.Data().Buffers()

@@ -13,6 +13,7 @@ import (
 
 	"tarn/dataframe/fault"
 	"tarn/dataframe/types"
+	"tarn/dataframe/variant"
 	"tarn/dataframe/vector"
 )
 
@@ -59,6 +60,9 @@ var heap *vector.Arena
 func toData(t arrow.DataType, v *vector.Vector) (arrow.ArrayData, error) {
 	if t.ID() == arrow.NULL {
 		return array.NewData(t, v.Len, []*memory.Buffer{nil}, nil, v.Len, 0), nil
+	}
+	if v.Type.Kind == types.KindVariant {
+		v = variant.Split(heap, v)
 	}
 	if t.ID() == arrow.STRING {
 		v = validText(v)

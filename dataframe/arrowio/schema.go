@@ -9,6 +9,7 @@ import (
 
 	"tarn/dataframe/fault"
 	"tarn/dataframe/types"
+	"tarn/dataframe/variant"
 )
 
 // ToSchema returns the Arrow schema that Spark gives these columns.
@@ -48,6 +49,10 @@ func toType(t *types.Type) arrow.DataType {
 		return arrow.BinaryTypes.String
 	case types.KindBinary:
 		return arrow.BinaryTypes.Binary
+	case types.KindVariant:
+		fields := toFields(variant.Parts.Fields)
+		fields[1].Metadata = arrow.NewMetadata([]string{variantTag}, []string{"true"})
+		return arrow.StructOf(fields...)
 	case types.KindDate:
 		return arrow.FixedWidthTypes.Date32
 	case types.KindTimestamp:
@@ -71,6 +76,18 @@ func toType(t *types.Type) arrow.DataType {
 	default:
 		return arrow.Null
 	}
+}
+
+// variantTag marks the field "metadata" of a struct that stands for a variant.
+const variantTag = "variant"
+
+func isVariant(t *arrow.StructType) bool {
+	if t.NumFields() != 2 {
+		return false
+	}
+	value, metadata := t.Field(0), t.Field(1)
+	tag, _ := metadata.Metadata.GetValue(variantTag)
+	return tag == "true" && value.Name == "value" && arrow.IsBaseBinary(value.Type.ID()) && arrow.IsBaseBinary(metadata.Type.ID())
 }
 
 // numberRepeats renames a struct's fields a, a to a_0, a_1. PySpark reads a
@@ -158,6 +175,9 @@ func fromType(t arrow.DataType) (*types.Type, error) {
 		elem, err := fromType(field.Type)
 		return types.Array(elem, field.Nullable), err
 	case *arrow.StructType:
+		if isVariant(t) {
+			return types.Variant, nil
+		}
 		fields, err := fromFields(t.Fields())
 		return types.Struct(fields...), err
 	}

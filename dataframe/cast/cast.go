@@ -11,6 +11,7 @@ import (
 	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
+	"tarn/dataframe/variant"
 	"tarn/dataframe/vector"
 )
 
@@ -59,6 +60,9 @@ func Bind(from, to *types.Type, mode Mode, settings *types.Settings) (*function.
 	if mode != Store {
 		c.to = c.to.WithoutLengths()
 	}
+	if from.Kind == types.KindVariant {
+		c.to = c.to.AsNullable()
+	}
 	if !c.exists() {
 		return nil, c.missing()
 	}
@@ -102,6 +106,8 @@ func (c conversion) nullable() bool {
 func (c conversion) widens() bool {
 	from, to := c.from, c.to
 	switch {
+	case from.Kind == types.KindVariant:
+		return to.Kind == types.KindVariant
 	case to.Kind == types.KindString:
 		return !from.IsNested()
 	case from.Kind == types.KindNull, from.Equal(to):
@@ -130,6 +136,10 @@ func (c conversion) exists() bool {
 	switch {
 	case from.Kind == types.KindNull, to.Kind == types.KindString:
 		return true
+	case from.Kind == types.KindVariant:
+		return variant.Holds(to, true)
+	case to.Kind == types.KindVariant:
+		return variant.Holds(from, false)
 	case from.IsNested() || to.IsNested():
 		return c.nestedExists()
 	case from.Kind == to.Kind:
@@ -169,6 +179,8 @@ func (c conversion) missing() error {
 		subclass, advice = "CAST_WITH_FUNC_SUGGESTION", " Use date_from_unix_date."
 	case c.mode != Try && lenient.exists():
 		subclass, advice = "CAST_WITH_CONF_SUGGESTION", " It is allowed when spark.sql.ansi.enabled is false."
+	case c.to.Kind == types.KindVariant && variant.Holds(c.from, true):
+		advice = " Use to_variant_object."
 	case c.from.Kind == types.KindTimestampNTZ && c.to.IsNumeric():
 		advice = " Cast it to TIMESTAMP first."
 	}
@@ -183,6 +195,10 @@ func (c conversion) body() function.Body {
 		return function.Rows(func(*vector.Vector, []*vector.Vector, int) error { return function.ErrNull })
 	case to.Kind == types.KindString:
 		return c.toString()
+	case from.Kind == types.KindVariant && to.Kind != types.KindVariant:
+		return c.fromVariant()
+	case from.Kind != types.KindVariant && to.Kind == types.KindVariant:
+		return ToVariant()
 	case from.IsNested():
 		return c.nested()
 	case from.Equal(to), from.Kind == types.KindString && to.Kind == types.KindBinary:

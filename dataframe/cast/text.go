@@ -3,6 +3,7 @@ package cast
 import (
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"tarn/dataframe/calendar"
@@ -10,6 +11,7 @@ import (
 	"tarn/dataframe/fault"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
+	"tarn/dataframe/variant"
 	"tarn/dataframe/vector"
 )
 
@@ -55,6 +57,9 @@ func (p printer) value(dst []byte, v *vector.Vector, row int) []byte {
 			return appendHex(dst, v.Bytes(row))
 		}
 		return append(dst, v.Bytes(row)...)
+	case types.KindVariant:
+		// Spark shows the instants in a variant in UTC, whatever the session's zone.
+		return AppendVariant(dst, variant.Of(v.Str(row)), calendar.NewZone(time.UTC))
 	case types.KindDate:
 		return calendar.AppendDate(dst, vector.Get[int32](v, row))
 	case types.KindTimestamp:
@@ -111,7 +116,9 @@ func appendHex(dst, data []byte) []byte {
 
 func (c conversion) toString() function.Body {
 	body := relabel()
-	if c.from.Kind != types.KindString && c.from.Kind != types.KindBinary {
+	if c.from.Kind == types.KindVariant {
+		body = c.fromVariant()
+	} else if c.from.Kind != types.KindString && c.from.Kind != types.KindBinary {
 		body = function.PerKernel(func() function.Body {
 			p := printer{zone: c.zone(), plainDecimals: c.exact}
 			return function.Rows(func(out *vector.Vector, args []*vector.Vector, row int) error {

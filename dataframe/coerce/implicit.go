@@ -128,6 +128,8 @@ func implicit(s *types.Settings, from, to *types.Type) *types.Type {
 // even when its input is not.
 func MayGiveNull(from, to *types.Type) bool {
 	switch {
+	case from.Kind == types.KindVariant:
+		return to.Kind != types.KindVariant
 	case from.Kind == types.KindNull, from.Equal(to), to.Kind == types.KindString:
 		return false
 	case from.Kind == types.KindString:
@@ -156,5 +158,5 @@ func MayGiveNull(from, to *types.Type) bool {
 
 // Orderable reports whether values of t can be compared and sorted.
 func Orderable(t *types.Type) bool {
-	return !t.Contains(types.KindMap) && !t.Contains(types.KindCalendarInterval)
+	return !t.Contains(types.KindMap) && !t.Contains(types.KindCalendarInterval) && !t.Contains(types.KindVariant)
 }

@@ -62,7 +62,7 @@ func InStableOrder(input syntax.Query) syntax.Query {
 	return &syntax.Derived{Input: input, Build: func(input syntax.Query, schema types.Schema, columns []syntax.Expr) (syntax.Query, error) {
 		sort := &syntax.Sort{Input: input, WithinParts: true}
 		for i, f := range schema {
-			if !slices.ContainsFunc([]types.Kind{types.KindMap, types.KindCalendarInterval}, f.Type.Contains) {
+			if !slices.ContainsFunc([]types.Kind{types.KindMap, types.KindCalendarInterval, types.KindVariant}, f.Type.Contains) {
 				sort.Keys = append(sort.Keys, ascending(columns[i]))
 			}
 		}

@@ -39,7 +39,7 @@ func ranked(ctx context.Context, workers int, key Key) (Key, error) {
 
 func hasMoreWords(key Key, depth int, word uint64) bool {
 	switch key.Values.Type.Kind {
-	case types.KindString, types.KindBinary:
+	case types.KindString, types.KindBinary, types.KindVariant:
 		return uint8(word^flip(key)) > wordBytes
 	case types.KindDecimal:
 		return depth == 0 && key.Values.Type.Precision > 18
@@ -62,7 +62,7 @@ func flip(key Key) uint64 {
 func loadWords(run []entry, key Key, depth int) {
 	v, mask := key.Values, flip(key)
 	switch kind := v.Type.Kind; {
-	case kind == types.KindString || kind == types.KindBinary:
+	case kind == types.KindString || kind == types.KindBinary || kind == types.KindVariant:
 		for i, e := range run {
 			start, end := v.Offsets[e.row]+depth*wordBytes, v.Offsets[e.row+1]
 			if end-start > wordBytes {

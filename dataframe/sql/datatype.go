@@ -28,6 +28,8 @@ func plainType(keyword string) *types.Type {
 		return types.String
 	case "BINARY":
 		return types.Binary
+	case "VARIANT":
+		return types.Variant
 	case "DATE":
 		return types.Date
 	case "TIMESTAMP", "TIMESTAMP_LTZ":
@@ -62,7 +64,7 @@ func (p *parser) dataType() *types.Type {
 		return p.nestedType(start)
 	case "INTERVAL":
 		return p.intervalType()
-	case "VARIANT", "TIME", "GEOMETRY", "GEOGRAPHY":
+	case "TIME", "GEOMETRY", "GEOGRAPHY":
 		p.refuse("the type " + start.key)
 	case "TIMESTAMP":
 		if p.accept("WITHOUT", "TIME", "ZONE") || !p.accept("WITH", "LOCAL", "TIME", "ZONE") && p.prefersNTZ() {

@@ -269,6 +269,8 @@ func (p *parser) postfix(value syntax.Expr) syntax.Expr {
 			p.expect("]")
 		case p.accept("."):
 			value = &syntax.Extract{Value: value, Key: syntax.String(p.word())}
+		case p.is(":") && (p.peek(1).isName() || p.peek(1).key == "["):
+			value = p.variantPath(value)
 		case p.accept("::"):
 			value = &syntax.Cast{Value: value, Type: p.dataType(), Written: true}
 		case p.is("COLLATE") && p.peek(1).isName() && !p.endsOperand(1):

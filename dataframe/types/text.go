@@ -18,6 +18,7 @@ var kindNames = [...][2]string{
 	KindDouble:            {"double", "double"},
 	KindString:            {"string", "string"},
 	KindBinary:            {"binary", "binary"},
+	KindVariant:           {"variant", "variant"},
 	KindDate:              {"date", "date"},
 	KindTimestamp:         {"timestamp", "timestamp"},
 	KindTimestampNTZ:      {"timestamp_ntz", "timestamp_ntz"},

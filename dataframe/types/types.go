@@ -20,6 +20,7 @@ const (
 	KindDouble
 	KindString
 	KindBinary
+	KindVariant           // bytes, which package variant reads
 	KindDate              // days since 1970-01-01
 	KindTimestamp         // microseconds since the epoch, an instant
 	KindTimestampNTZ      // microseconds since the epoch, on a wall clock
@@ -77,6 +78,7 @@ var (
 	Double            = &Type{Kind: KindDouble}
 	String            = &Type{Kind: KindString}
 	Binary            = &Type{Kind: KindBinary}
+	Variant           = &Type{Kind: KindVariant}
 	Date              = &Type{Kind: KindDate}
 	Timestamp         = &Type{Kind: KindTimestamp}
 	TimestampNTZ      = &Type{Kind: KindTimestampNTZ}

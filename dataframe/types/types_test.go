@@ -55,7 +55,7 @@ func TestTextsSurviveJSON(t *testing.T) {
 }
 
 func TestBadJSONIsRefused(t *testing.T) {
-	for _, text := range []string{`"decimal(40,2)"`, `"variant"`, `{"type":"array"}`, `{"type":"struct","fields":[3]}`, `7`} {
+	for _, text := range []string{`"decimal(40,2)"`, `"geometry"`, `{"type":"array"}`, `{"type":"struct","fields":[3]}`, `7`} {
 		if err := json.Unmarshal([]byte(text), new(Type)); err == nil {
 			t.Errorf("%s was accepted", text)
 		}

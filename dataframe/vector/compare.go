@@ -27,7 +27,7 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	case types.KindCalendarInterval:
 		x, y := Get[CalendarInterval](a, i), Get[CalendarInterval](b, j)
 		return cmp.Or(cmp.Compare(x.Months, y.Months), cmp.Compare(x.Days, y.Days), cmp.Compare(x.Micros, y.Micros))
-	case types.KindString, types.KindBinary:
+	case types.KindString, types.KindBinary, types.KindVariant:
 		return bytes.Compare(a.Bytes(i), b.Bytes(j))
 	case types.KindArray, types.KindMap:
 		x, xEnd := a.Span(i)

@@ -57,10 +57,15 @@ func features() []feature {
 		{name: "domainMetadata", reader: 1, writer: listingWriter},
 		{name: inCommitTimestamp, reader: 1, writer: listingWriter, property: commitTimesKey},
 		{name: "deletionVectors", reader: listingReader, writer: listingWriter, property: "delta.enableDeletionVectors"},
-		{name: "timestampNtz", reader: listingReader, writer: listingWriter},
+		{name: "timestampNtz", reader: listingReader, writer: listingWriter, used: columnOf(types.KindTimestampNTZ)},
 		{name: "v2Checkpoint", reader: listingReader, writer: listingWriter},
 		{name: "vacuumProtocolCheck", reader: listingReader, writer: listingWriter},
+		{name: "variantType", reader: listingReader, writer: listingWriter, used: columnOf(types.KindVariant)},
 	}
+}
+
+func columnOf(kind types.Kind) func(*metadata, types.Schema) bool {
+	return func(_ *metadata, schema types.Schema) bool { return types.Struct(schema...).Contains(kind) }
 }
 
 func fieldKey(key string) func(*metadata, types.Schema) bool {
@@ -131,8 +136,7 @@ func (p *protocol) supporting(m *metadata, schema types.Schema) *protocol {
 	next, names := *p, p.names()
 	for _, f := range features() {
 		needed := f.property != "" && m.enabled(f.property) || f.used != nil && f.used(m, schema) ||
-			f.name == columnMapping && mappingMode(m) != "" ||
-			f.name == "timestampNtz" && types.Struct(schema...).Contains(types.KindTimestampNTZ)
+			f.name == columnMapping && mappingMode(m) != ""
 		if needed && !slices.Contains(names, f.name) {
 			names = append(names, f.name)
 			next.MinReaderVersion, next.MinWriterVersion = max(next.MinReaderVersion, f.reader), max(next.MinWriterVersion, f.writer)

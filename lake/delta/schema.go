@@ -111,6 +111,8 @@ func partitionNames(schema types.Schema, partitionBy []string) ([]string, error)
 				types.Quote(name), strings.Join(fault.Nearest(name, schema.Names(), 3), ", "))
 		case slices.Contains(names, schema[at].Name):
 			return nil, duplicateColumn(name)
+		case schema[at].Type.Kind == types.KindVariant:
+			return nil, fault.Analysis.New("INVALID_PARTITION_COLUMN_DATA_TYPE", "The column %s is VARIANT, which cannot partition a table.", types.Quote(name))
 		case schema[at].Type.IsNested() || schema[at].Type.Kind == types.KindNull:
 			return nil, fault.Analysis.New("DELTA_INVALID_PARTITION_COLUMN_TYPE", "The column %s is %s, which cannot partition a table.", types.Quote(name), schema[at].Type.SQL())
 		}

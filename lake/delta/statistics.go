@@ -134,7 +134,7 @@ func timeBound(v *vector.Vector) any {
 // boundsOf gathers one top-level column's statistics over several files.
 func boundsOf(all []statistics, field types.Field, settings *types.Settings) table.Bounds {
 	t := field.Type
-	if t.IsNested() {
+	if t.IsNested() || t.Kind == types.KindVariant {
 		return table.Bounds{}
 	}
 	bounds := table.Bounds{Min: vector.Empty(t), Max: vector.Empty(t), NoNulls: make([]bool, len(all)), AllNulls: make([]bool, len(all))}

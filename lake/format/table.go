@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"tarn/dataframe/coerce"
 	"tarn/dataframe/fault"
 	"tarn/dataframe/table"
 	"tarn/dataframe/types"
@@ -178,7 +179,7 @@ func positionsOf(names []string, schema types.Schema, settings *types.Settings) 
 		case i < 0 || !settings.SameName(schema[i].Name, name):
 			return nil, fault.Analysis.New("PARTITION_COLUMN_NOT_FOUND_IN_SCHEMA",
 				"The partition column %s is not among the columns: %s.", types.Quote(name), strings.Join(schema.Names(), ", "))
-		case schema[i].Type.IsNested() || schema[i].Type.Kind == types.KindNull || schema[i].Type.Kind == types.KindCalendarInterval:
+		case schema[i].Type.IsNested() || schema[i].Type.Kind == types.KindNull || !coerce.Orderable(schema[i].Type):
 			return nil, fault.Analysis.New("INVALID_PARTITION_COLUMN_DATA_TYPE",
 				"The column %s is of type %s, which cannot name a folder.", types.Quote(name), schema[i].Type.SQL())
 		}

@@ -32,10 +32,13 @@ func TestCasesParseAndRepeat(t *testing.T) {
 }
 
 func TestEveryScalarFunctionHasAForm(t *testing.T) {
+	// The generator makes no variants; variant.sqltest covers these.
+	const ofVariants = "is_variant_null parse_json schema_of_variant to_variant_object try_parse_json try_variant_get variant_get"
 	// These give what depends on the clock, on chance or on the session, or take only constants.
 	const exempt = `current_date current_timestamp current_timezone localtimestamp rand randn randstr uniform shuffle uuid
 		current_catalog current_database current_user monotonically_increasing_id spark_partition_id version
-		assert_true raise_error schema_of_csv schema_of_json isnull isnotnull`
+		assert_true raise_error schema_of_csv schema_of_json isnull isnotnull
+		` + ofVariants
 	// Nor are there forms for the analyzer's own functions, or for those of an aggregate's sketch.
 	notCalled := regexp.MustCompile(`^(\$|hll_|kll_|theta_)`)
 	words := slices.Concat(regexp.MustCompile(`\w+|[-+*/%&|^~<=>]+`).FindAllString(expressionsText, -1), strings.Fields(exempt))

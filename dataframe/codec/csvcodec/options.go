@@ -115,7 +115,7 @@ func separator(r *codec.OptionReader) string {
 // CheckSchema refuses the types that a CSV field cannot hold.
 func CheckSchema(schema types.Schema) error {
 	for _, f := range schema {
-		if f.Type.IsNested() || f.Type.Kind == types.KindCalendarInterval || f.Type.Kind == types.KindNull {
+		if f.Type.IsNested() || f.Type.Kind == types.KindCalendarInterval || f.Type.Kind == types.KindNull || f.Type.Kind == types.KindVariant {
 			return fault.Analysis.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
 				"CSV cannot hold the column %s, of type %s. Make it a STRING first, with to_json or a cast.", types.Quote(f.Name), f.Type.SQL())
 		}

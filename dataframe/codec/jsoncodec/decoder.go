@@ -65,7 +65,7 @@ func (d *Decoder) NewValue(t *types.Type) Value {
 		kind := d.Next()
 		start, row := d.At, out.Len
 		switch {
-		case kind == Null:
+		case kind == Null && t.Kind != types.KindVariant:
 			d.Literal()
 			out.AppendNull()
 			return true
@@ -92,6 +92,9 @@ func (d *Decoder) newReader(t *types.Type) reader {
 		return d.readString
 	case types.KindBinary:
 		return d.readBinary
+	case types.KindVariant:
+		b := NewVariantBuilder(d.options.settings)
+		return func(out *vector.Vector, _ Kind) bool { return d.Variant(&b, out) == nil }
 	case types.KindFloat:
 		return floatReader[float32](d, 32)
 	case types.KindDouble:

@@ -3,14 +3,13 @@ package jsoncodec
 import (
 	"encoding/base64"
 	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
 	"unsafe"
 
 	"tarn/dataframe/calendar"
 	"tarn/dataframe/cast"
 	"tarn/dataframe/codec"
 	"tarn/dataframe/types"
+	"tarn/dataframe/variant"
 	"tarn/dataframe/vector"
 )
 
@@ -59,18 +58,25 @@ func (c *entryCache) text(dict *vector.Vector, entry int, format codec.Formatter
 func (o *Options) formatter(t *types.Type, margin string) codec.Formatter {
 	switch t.Kind {
 	case types.KindString:
-		return func(dst []byte, v *vector.Vector, row int) []byte { return appendQuoted(dst, v.Str(row), o.asciiOnly) }
+		return func(dst []byte, v *vector.Vector, row int) []byte {
+			return cast.AppendJSONString(dst, v.Str(row), o.asciiOnly)
+		}
 	case types.KindBinary:
 		return func(dst []byte, v *vector.Vector, row int) []byte {
 			return append(base64.StdEncoding.AppendEncode(append(dst, '"'), v.Bytes(row)), '"')
 		}
+	case types.KindVariant:
+		zone := calendar.NewZone(o.Zone)
+		return func(dst []byte, v *vector.Vector, row int) []byte {
+			return cast.AppendVariant(dst, variant.Of(v.Str(row)), zone)
+		}
 	case types.KindFloat:
 		return func(dst []byte, v *vector.Vector, row int) []byte {
-			return appendFloat(dst, float64(vector.Values[float32](v)[row]), 32)
+			return cast.AppendJSONFloat(dst, float64(vector.Values[float32](v)[row]), 32)
 		}
 	case types.KindDouble:
 		return func(dst []byte, v *vector.Vector, row int) []byte {
-			return appendFloat(dst, vector.Values[float64](v)[row], 64)
+			return cast.AppendJSONFloat(dst, vector.Values[float64](v)[row], 64)
 		}
 	case types.KindArray:
 		return o.arrayFormatter(t, margin)
@@ -89,7 +95,7 @@ func (o *Options) quoted(format codec.Formatter) codec.Formatter {
 	var text []byte
 	return func(dst []byte, v *vector.Vector, row int) []byte {
 		text = format(text[:0], v, row)
-		return appendQuoted(dst, unsafe.String(unsafe.SliceData(text), len(text)), o.asciiOnly)
+		return cast.AppendJSONString(dst, unsafe.String(unsafe.SliceData(text), len(text)), o.asciiOnly)
 	}
 }
 
@@ -161,7 +167,7 @@ func appendKey(dst []byte, v *vector.Vector, row int, zone *calendar.Zone) []byt
 func (o *Options) structFormatter(t *types.Type, margin string) codec.Formatter {
 	labels, values := make([][]byte, len(t.Fields)), make([]Encoder, len(t.Fields))
 	for i, f := range t.Fields {
-		labels[i] = o.colon(appendQuoted(o.space(nil, margin+"  "), f.Name, o.asciiOnly))
+		labels[i] = o.colon(cast.AppendJSONString(o.space(nil, margin+"  "), f.Name, o.asciiOnly))
 		values[i] = o.encoder(f.Type, margin+"  ")
 	}
 	return func(dst []byte, v *vector.Vector, row int) []byte {
@@ -173,47 +179,4 @@ func (o *Options) structFormatter(t *types.Type, margin string) codec.Formatter 
 		}
 		return o.closeObject(dst, margin)
 	}
-}
-
-// appendFloat quotes NaN and the infinities, which JSON has no numbers for.
-func appendFloat(dst []byte, f float64, bits int) []byte {
-	if f-f != 0 {
-		return append(cast.AppendFloat(append(dst, '"'), f, bits), '"')
-	}
-	return cast.AppendFloat(dst, f, bits)
-}
-
-func appendQuoted(dst []byte, text string, asciiOnly bool) []byte {
-	dst = append(dst, '"')
-	start := 0
-	for i := 0; i < len(text); {
-		c := text[i]
-		if c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' {
-			i++
-			continue
-		}
-		r, size := utf8.DecodeRuneInString(text[i:])
-		if size == 1 || asciiOnly {
-			dst, start = appendEscaped(append(dst, text[start:i]...), r, asciiOnly), i+size
-		}
-		i += size
-	}
-	return append(append(dst, text[start:]...), '"')
-}
-
-func appendEscaped(dst []byte, r rune, asciiOnly bool) []byte {
-	for i, special := range "\"\\\b\f\n\r\t" {
-		if r == special {
-			return append(dst, '\\', `"\bfnrt`[i])
-		}
-	}
-	if r == utf8.RuneError && !asciiOnly {
-		return utf8.AppendRune(dst, r)
-	}
-	const hex = "0123456789ABCDEF"
-	var units [2]uint16
-	for _, u := range utf16.AppendRune(units[:0], r) {
-		dst = append(dst, '\\', 'u', hex[u>>12], hex[u>>8&15], hex[u>>4&15], hex[u&15])
-	}
-	return dst
 }

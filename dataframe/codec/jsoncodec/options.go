@@ -22,6 +22,8 @@ type Options struct {
 	// string, as Spark does for files. Otherwise the value is written afresh.
 	ExactText bool
 
+	settings *types.Settings
+
 	primitivesAsString, prefersDecimal, dropAllNull, inferTimestamp bool
 	omitNulls, pretty, asciiOnly                                    bool
 }
@@ -40,6 +42,7 @@ func NewOptions(raw table.Options, use calendar.Use, settings *types.Settings) (
 			AnyEscape:     r.Flag("allowBackslashEscapingAnyCharacter", false),
 			ControlChars:  r.Flag("allowUnquotedControlChars", false),
 		},
+		settings:           settings,
 		primitivesAsString: r.Flag("primitivesAsString", false),
 		prefersDecimal:     r.Flag("prefersDecimal", false),
 		dropAllNull:        r.Flag("dropFieldIfAllNull", false),

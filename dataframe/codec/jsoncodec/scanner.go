@@ -8,6 +8,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
+
+	"tarn/dataframe/cast"
 )
 
 // MaxDepth bounds the nesting of arrays and objects, as in Spark.
@@ -367,9 +369,9 @@ func (s *Scanner) AppendCompact(dst []byte) []byte {
 		if whole {
 			return append(dst, text...)
 		}
-		return appendFloat(dst, parseFloat(text, 64), 64)
+		return cast.AppendJSONFloat(dst, parseFloat(text, 64), 64)
 	case String:
-		return appendQuoted(dst, s.String(), false)
+		return cast.AppendJSONString(dst, s.String(), false)
 	case Array:
 		dst = append(dst, '[')
 		for s.Open(); s.Element(); {
@@ -380,7 +382,7 @@ func (s *Scanner) AppendCompact(dst []byte) []byte {
 		dst = append(dst, '{')
 		s.Open()
 		for name, found := s.Member(); found; name, found = s.Member() {
-			dst = s.AppendCompact(append(appendQuoted(AppendComma(dst), name, false), ':'))
+			dst = s.AppendCompact(append(cast.AppendJSONString(AppendComma(dst), name, false), ':'))
 		}
 		return append(dst, '}')
 	}

@@ -51,6 +51,7 @@ func Families() []Family {
 
 		// Documents.
 		{"JSON and CSV", document.Definitions()},
+		{"Variants", document.Variants()},
 
 		// Over many rows.
 		{"Aggregates", aggregate.Definitions()},

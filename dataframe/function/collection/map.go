@@ -93,8 +93,8 @@ func building(c *function.Call, rows func(function.RowFunc) function.Body, fill 
 }
 
 func checkKey(c *function.Call, key *types.Type) error {
-	if key.Contains(types.KindMap) {
-		return c.Mismatch("INVALID_MAP_KEY_TYPE", "the key of a map cannot hold a map")
+	if key.Contains(types.KindMap) || key.Contains(types.KindVariant) {
+		return c.Mismatch("INVALID_MAP_KEY_TYPE", "the key of a map cannot hold a map or a variant")
 	}
 	return nil
 }

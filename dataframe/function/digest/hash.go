@@ -86,7 +86,7 @@ func (a *algorithm) value(v *vector.Vector, row int, seed uint64) uint64 {
 		return seed
 	}
 	switch v.Type.Kind {
-	case types.KindString, types.KindBinary:
+	case types.KindString, types.KindBinary, types.KindVariant:
 		return a.bytes(v.Bytes(row), seed)
 	case types.KindFloat:
 		// Adding zero turns -0 into 0. Java has one NaN.
@@ -182,6 +182,9 @@ func (a *algorithm) bind(result *types.Type) function.Binder {
 			return nil, err
 		}
 		for _, arg := range c.Args {
+			if arg.Type.Contains(types.KindVariant) {
+				return nil, c.Mismatch("HASH_VARIANT_TYPE", "equal variants may hash differently; hash to_json(…)")
+			}
 			if arg.Type.Contains(types.KindMap) && !c.Settings.Enabled("spark.sql.legacy.allowHashOnMapType") {
 				return nil, c.Mismatch("HASH_MAP_TYPE", "equal maps may hash differently; hash sort_array(map_entries(…)), or set spark.sql.legacy.allowHashOnMapType")
 			}

@@ -63,8 +63,8 @@ func bindToCSV(c *function.Call) (*function.Scalar, error) {
 	if t.Kind == types.KindNull {
 		t = types.Struct()
 	}
-	if t.Kind != types.KindStruct {
-		return nil, c.Mismatch("UNSUPPORTED_INPUT_TYPE", "the argument must be a struct")
+	if t.Kind != types.KindStruct || t.Contains(types.KindVariant) {
+		return nil, c.Mismatch("UNSUPPORTED_INPUT_TYPE", "the argument must be a struct that holds no variant")
 	}
 	scalar := c.Scalar(types.String, function.PerKernel(func() function.Body {
 		encoder := o.NewEncoder(t.Fields, "")

@@ -1,5 +1,5 @@
-// Package document holds the functions that read and write JSON and CSV. They
-// share their codecs with the file formats. Start at Definitions.
+// Package document holds the functions that read and write JSON, CSV and
+// variants. They share their codecs with the file formats. Start at Definitions.
 package document
 
 import (
@@ -18,7 +18,7 @@ import (
 func Definitions() []function.Definition {
 	return []function.Definition{
 		function.Define("from_csv", "csvStr, schema[, options]", "The struct that a CSV record stands for.", bindFromCSV),
-		function.Define("from_json", "jsonStr, schema[, options]", "The struct, array or map that a JSON text stands for.", bindFromJSON),
+		function.Define("from_json", "jsonStr, schema[, options]", "The struct, array, map or variant that a JSON text stands for.", bindFromJSON),
 		function.Define("get_json_object", "json_txt, path", "The text of what a path such as '$.a[0].b' picks out of a JSON text.",
 			function.Uncast(function.Fixed(types.String, function.PerKernel(getJSONObject).OrNull(), types.String, types.String))),
 		function.Define("json_array_length", "jsonArray", "The number of elements in a JSON array.",
@@ -29,7 +29,7 @@ func Definitions() []function.Definition {
 		function.Define("schema_of_csv", "csv[, options]", "The schema that a CSV record suggests.", bindSchemaOfCSV),
 		function.Define("schema_of_json", "json[, options]", "The schema that a JSON text suggests.", bindSchemaOfJSON),
 		function.Define("to_csv", "expr[, options]", "A struct as a CSV record.", bindToCSV),
-		function.Define("to_json", "expr[, options]", "A struct, array or map as JSON.", bindToJSON),
+		function.Define("to_json", "expr[, options]", "A struct, array, map or variant as JSON.", bindToJSON),
 	}
 }
 

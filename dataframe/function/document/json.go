@@ -30,8 +30,8 @@ func bindFromJSON(c *function.Call) (*function.Scalar, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !t.IsNested() {
-		return nil, c.Mismatch("INVALID_JSON_SCHEMA", "the schema must be a struct, an array or a map, not %s", t.SQL())
+	if !t.IsNested() && t.Kind != types.KindVariant {
+		return nil, c.Mismatch("INVALID_JSON_SCHEMA", "the schema must be a struct, an array, a map or a variant, not %s", t.SQL())
 	}
 	if !jsoncodec.Readable(t) {
 		return nil, c.Mismatch("INVALID_JSON_MAP_KEY_TYPE", "the keys of a map must be STRING, which they are not in %s", t.SQL())
@@ -73,7 +73,11 @@ func structReader(d *jsoncodec.Decoder, target *codec.Target) func(*vector.Vecto
 }
 
 func collectionReader(d *jsoncodec.Decoder, t *types.Type, mode codec.Mode) func(*vector.Vector, string) error {
-	whole, element := d.NewValue(t), d.NewValue(t.Elem)
+	whole := d.NewValue(t)
+	var element jsoncodec.Value
+	if t.Kind == types.KindArray {
+		element = d.NewValue(t.Elem)
+	}
 	return func(out *vector.Vector, text string) error {
 		// A lone object stands for an array of one.
 		if t.Kind == types.KindArray && t.Elem.Kind == types.KindStruct && d.Next() == jsoncodec.Object {
@@ -101,8 +105,8 @@ func bindToJSON(c *function.Call) (*function.Scalar, error) {
 	if t.Kind == types.KindNull {
 		t = types.Struct()
 	}
-	if !t.IsNested() {
-		return nil, c.Mismatch("INVALID_JSON_SCHEMA", "the argument must be a struct, an array or a map")
+	if !t.IsNested() && t.Kind != types.KindVariant {
+		return nil, c.Mismatch("INVALID_JSON_SCHEMA", "the argument must be a struct, an array, a map or a variant")
 	}
 	return bindFirst(c, types.String, nil, func() function.RowFunc {
 		encode := o.NewEncoder(t)

@@ -204,7 +204,7 @@ func (s *scan) emit(mem *vector.Arena, stored *vector.Batch, emit table.Emit) (e
 
 // conform gives a flat vector of a column the wanted type, and may change it in place.
 func (s *scan) conform(mem *vector.Arena, v *vector.Vector, want *types.Type, column string) (*vector.Vector, error) {
-	if v.Type.IsNested() != want.IsNested() || want.IsNested() && v.Type.Kind != want.Kind {
+	if want.Kind == types.KindVariant || v.Type.IsNested() != want.IsNested() || want.IsNested() && v.Type.Kind != want.Kind {
 		return nil, fault.Spark.New("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "The column %s holds %s where the schema has %s.", types.Quote(column), v.Type.SQL(), want.SQL())
 	}
 	if !want.IsNested() {

@@ -87,7 +87,7 @@ func checkSchema(schema types.Schema) error {
 		return fault.Analysis.New("EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", "ORC cannot hold a table with no columns, or a struct with no fields.")
 	}
 	for _, f := range schema {
-		if f.Type.Contains(types.KindNull) || f.Type.Contains(types.KindCalendarInterval) {
+		if f.Type.Contains(types.KindNull) || f.Type.Contains(types.KindCalendarInterval) || f.Type.Contains(types.KindVariant) {
 			return fault.Analysis.New("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
 				"ORC cannot hold the column %s, of type %s. Cast it to another type.", types.Quote(f.Name), f.Type.SQL())
 		}

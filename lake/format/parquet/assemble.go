@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"tarn/dataframe/types"
+	"tarn/dataframe/variant"
 	"tarn/dataframe/vector"
 )
 
@@ -87,12 +88,19 @@ func (s *source) assemble(mem *vector.Arena, around scope, n int) (*vector.Vecto
 		}
 		out.Children[i] = mem.Flat(v)
 	}
+	if s.want.Kind == types.KindVariant {
+		return variant.Join(mem, out)
+	}
 	return out, nil
 }
 
 // shape returns a nested vector with its rows, NULLs and offsets, but no children yet.
 func (s *source) shape(mem *vector.Arena, around scope) *vector.Vector {
-	out := mem.Empty(s.want)
+	t := s.want
+	if t.Kind == types.KindVariant {
+		t = variant.Parts
+	}
+	out := mem.Empty(t)
 	c, n := s.column, s.node
 	elements := 0
 	for i, defined := range c.definitions {

@@ -6,6 +6,7 @@ import (
 
 	"tarn/dataframe/fault"
 	"tarn/dataframe/types"
+	"tarn/dataframe/variant"
 	"tarn/dataframe/vector"
 )
 
@@ -79,6 +80,9 @@ func (s *fileScan) bind(n *node, want *types.Type, path []string) (*binding, err
 		}
 		return b, nil
 	}
+	if want.Kind == types.KindVariant {
+		return s.bindVariant(b)
+	}
 	if n.typ.Kind != want.Kind {
 		return nil, mismatch(path, n.typ, want)
 	}
@@ -101,6 +105,23 @@ func (s *fileScan) bind(n *node, want *types.Type, path []string) (*binding, err
 			n = n.children[0]
 		}
 		b.witness = &binding{path: path, node: n}
+	}
+	return b, nil
+}
+
+// bindVariant binds the two parts of a variant. Its group need not be annotated, as Spark 4.0's are not.
+func (s *fileScan) bindVariant(b *binding) (_ *binding, err error) {
+	if slices.ContainsFunc(b.node.children, func(n *node) bool { return n.name == "typed_value" }) {
+		return nil, fault.NotSupported("reading the shredded variant column %s (Spark writes it whole with spark.sql.variant.writeShredding.enabled=false)", types.Quote(b.path...))
+	}
+	if len(b.node.children) != len(variant.Parts.Fields) {
+		return nil, mismatch(b.path, b.node.typ, b.want)
+	}
+	if b.children, err = s.bindFields(b.node, variant.Parts.Fields, b.path); err != nil {
+		return nil, err
+	}
+	if b.children[0].node == nil || b.children[1].node == nil {
+		return nil, mismatch(b.path, b.node.typ, b.want)
 	}
 	return b, nil
 }

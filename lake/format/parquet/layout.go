@@ -10,6 +10,7 @@ import (
 
 	"tarn/dataframe/fault"
 	"tarn/dataframe/types"
+	"tarn/dataframe/variant"
 )
 
 // layout says how one leaf column is stored.
@@ -85,6 +86,17 @@ func (w *writer) layOutValue(name string, t *types.Type, repetition pq.FieldRepe
 		e.NumChildren.Set(int32(len(t.Fields)))
 		w.elements = append(w.elements, e)
 		s.children, err = w.layOutFields(t.Fields, at)
+	case types.KindVariant:
+		e.LogicalType.Value = &pq.VariantType{SpecificationVersion: 1}
+		e.NumChildren.Set(int32(len(variant.Parts.Fields)))
+		w.elements = append(w.elements, e)
+		for _, f := range variant.Parts.Fields {
+			part, err := w.layOutValue(f.Name, f.Type, pq.Required, at)
+			if err != nil {
+				return nil, err
+			}
+			s.children = append(s.children, part)
+		}
 	case types.KindArray, types.KindMap:
 		s.children, err = w.layOutRepeated(e, t, at)
 	default:

@@ -15,7 +15,7 @@ import (
 // bounds returns what the footer says of a column in each row group.
 func (s *fileScan) bounds(field types.Field) table.Bounds {
 	bound, err := s.bindFields(s.footer.root, types.Schema{field}, nil)
-	if err != nil || field.Type.IsNested() {
+	if err != nil || field.Type.IsNested() || field.Type.Kind == types.KindVariant {
 		return table.Bounds{}
 	}
 	b, n := bound[0], len(s.footer.RowGroups)

@@ -110,6 +110,10 @@ func (p *schemaParser) value(e *element, defined, repeats int32) (*node, error) 
 		return p.list(e, n)
 	case *pq.MapType:
 		return p.mapping(e, n)
+	case *pq.VariantType:
+		_, err := p.group(e, n)
+		n.typ = types.Variant
+		return n, err
 	default:
 		return p.group(e, n)
 	}

@@ -3,6 +3,7 @@ package parquet
 import (
 	"tarn/dataframe/fault"
 	"tarn/dataframe/types"
+	"tarn/dataframe/variant"
 	"tarn/dataframe/vector"
 )
 
@@ -63,7 +64,10 @@ func (f *fileWriter) shred(s *shredder, v *vector.Vector, above []entry, depth i
 	if s.children == nil {
 		return f.group.chunks[s.leaf].writeEntries(v, entries)
 	}
-	if s.typ.Kind != types.KindStruct {
+	if s.typ.Kind == types.KindVariant {
+		f.nestedNulls[s] += nulls
+		v = variant.Split(&f.group.mem, v)
+	} else if s.typ.Kind != types.KindStruct {
 		f.nestedNulls[s] += nulls
 		depth++
 		entries = appendElements(f.group.entriesAt(depth, 0), v, entries, s.repeats+1)

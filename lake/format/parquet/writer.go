@@ -235,7 +235,7 @@ func (f *fileWriter) appendStatistics(all []format.Statistics, fields []*shredde
 		switch {
 		case s.typ.Kind == types.KindStruct:
 			all = f.appendStatistics(all, s.children)
-		case s.typ.IsNested():
+		case s.children != nil:
 			all = append(all, format.Statistics{Path: s.path, Nulls: f.nestedNulls[s]})
 		default:
 			total := &f.totals[s.leaf]
