@@ -63,6 +63,12 @@ def test_formats_that_cannot_hold_it(spark, tmp_path, form):
         spark.sql("select parse_json('1') v").write.save(f"file:{tmp_path}/out", format=form)
 
 
+def test_a_folder_name_is_no_variant(spark, tmp_path):
+    spark.sql("select 1 id, 2 p").write.partitionBy("p").parquet(f"file:{tmp_path}/out")
+    with pytest.raises(PySparkException, match=r"(?i)variant"):
+        spark.read.schema("id int, p variant").parquet(f"file:{tmp_path}/out").collect()
+
+
 def test_many_rows_through_a_sort_and_a_delta_table(spark, tmp_path):
     rows = spark.range(50_000).selectExpr("id", "if(id % 7 = 0, null, to_variant_object(struct(id))) v")
     rows.orderBy(F.desc("id")).write.save(f"file:{tmp_path}/t", format="delta")

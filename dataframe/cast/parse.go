@@ -19,7 +19,7 @@ import (
 type Parser func(out *vector.Vector, text string) bool
 
 // NewParser returns a Parser for one goroutine. It reads what try_cast reads, so
-// "1.5" is not an integer. No text stands for a nested or VOID value.
+// "1.5" is not an integer. No text stands for a nested, VARIANT or VOID value.
 func NewParser(t *types.Type, settings *types.Settings) Parser {
 	switch {
 	case t.Kind == types.KindString || t.Kind == types.KindBinary:
@@ -27,7 +27,7 @@ func NewParser(t *types.Type, settings *types.Settings) Parser {
 			out.AppendString(text)
 			return true
 		}
-	case t.Kind == types.KindNull || t.IsNested():
+	case t.Kind == types.KindNull || t.Kind == types.KindVariant || t.IsNested():
 		return func(*vector.Vector, string) bool { return false }
 	}
 	return conversion{from: types.String, to: t, mode: Try, settings: settings, exact: true}.reader().one

@@ -11,23 +11,26 @@ import (
 func (p *parser) variantPath(value syntax.Expr) syntax.Expr {
 	start, path := p.take(), "$"
 	var names []string
-	key := func(text string) {
-		quote := "'"
-		if strings.Contains(text, quote) {
-			quote = `"`
+	key := func(text string, dotted bool) {
+		switch names = []string{text}; {
+		case dotted && text != "" && !strings.ContainsAny(text, ".["):
+			path += "." + text
+		case strings.Contains(text, "'"):
+			path += `["` + text + `"]`
+		default:
+			path += "['" + text + "']"
 		}
-		path, names = path+"["+quote+text+quote+"]", []string{text}
 	}
 	if !p.is("[") {
-		key(p.word())
+		key(p.word(), true)
 	}
 	for {
 		switch {
 		case p.accept("."):
-			key(p.word())
+			key(p.word(), true)
 		case p.is("[") && p.peek(1).kind == stringToken:
 			p.take()
-			key(p.stringValue())
+			key(p.stringValue(), false)
 			p.expect("]")
 		case p.is("[") && p.peek(1).kind == numberToken:
 			p.take()
