@@ -10,7 +10,7 @@ import (
 )
 
 func scan(ctx context.Context, n *plan.Scan) (*flow, error) {
-	splits, err := n.Table.Scan(ctx, table.Request{Columns: n.Fields, Pruner: prune.New(ctx, n)})
+	splits, err := n.Table.Scan(ctx, table.Request{Columns: n.Fields, Pruner: prune.New(ctx, n), Used: n.Used})
 	return flowOf(splits...), err
 }
 

@@ -26,7 +26,7 @@ func Plan(ctx context.Context, engine *exec.Engine, root plan.Node, settings *ty
 	node = o.pushFilters(node, nil)
 	node = newEstimator(ctx).orderJoins(node)
 	node = exactly(pruneColumns(node, plan.SetOf(root.Output())), root.Output())
-	return plan.RewriteNodes(node, tidy), ctx.Err()
+	return pruneFieldsBelow(plan.RewriteNodes(node, tidy)), ctx.Err()
 }
 
 type optimizer struct {

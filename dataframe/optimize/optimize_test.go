@@ -37,6 +37,7 @@ func (shop) Table(_ context.Context, name *syntax.Table) (syntax.Query, error) {
 	}{
 		"sales":  {"s_item int, s_store int, amount int", 1e7},
 		"items":  {"item int, colour string", 1e5},
+		"orders": {"id int, buyer struct<name: string, home: struct<town: string, zip: int>>, lines array<struct<item: int, n: int>>", 1e3},
 		"stores": {"store int, town string", 100},
 	}[name.Name[0]]
 	schema, err := sql.ParseSchema(known.columns)
@@ -108,6 +109,14 @@ func TestPlans(t *testing.T) {
 		"a correlated aggregate with no equality runs for each row": {
 			query: "select (select count(*) from sales where s_store < store) from stores",
 			has:   []string{"Subquery run for each row"},
+		},
+		"only the used fields of structs are read": {
+			query: "select h.zip, lines.n from (select buyer.home h, * from orders order by id limit 5) join stores on buyer.name = town",
+			has:   []string{"Scan orders [id, buyer{name, home{zip}}, lines{n}]"},
+		},
+		"a struct that is also used whole is read whole": {
+			query: "select buyer.home.zip from orders order by buyer.home",
+			has:   []string{"Scan orders [buyer{home}]"},
 		},
 		"a count needs no sort, no window and no column": {
 			query: "select count(*) from (select rank() over (order by amount) from sales order by s_item)",

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"tarn/dataframe/calendar"
 	"tarn/dataframe/cast"
+	"tarn/dataframe/table"
 	"tarn/dataframe/types"
 )
 
@@ -42,7 +44,7 @@ func (e *explainer) tree(out *strings.Builder, n Node, first, rest string) {
 func (e *explainer) node(n Node) string {
 	switch n := n.(type) {
 	case *Scan:
-		return "Scan " + n.Table.Name() + " [" + list(n.Columns, e.column) + "]" + clause("skipping by", list(n.Prune, e.expr))
+		return "Scan " + n.Table.Name() + " [" + e.scanned(n) + "]" + clause("skipping by", list(n.Prune, e.expr))
 	case *Project:
 		return "Project " + list(n.Items, e.named)
 	case *Filter:
@@ -175,4 +177,23 @@ func flag(set bool, text string) string {
 		return " " + text
 	}
 	return ""
+}
+
+func (e *explainer) scanned(n *Scan) string {
+	names := make([]string, len(n.Columns))
+	for i, column := range n.Columns {
+		names[i] = e.column(column) + usedFields(column.DataType, n.Used[n.Fields[i]])
+	}
+	return strings.Join(names, ", ")
+}
+
+// usedFields lists in braces the fields that are used, unless the whole value is.
+func usedFields(t *types.Type, used table.Used) string {
+	if used == nil {
+		return ""
+	}
+	if t.Kind == types.KindArray {
+		return usedFields(t.Elem, used)
+	}
+	return "{" + list(slices.Sorted(maps.Keys(used)), func(i int) string { return t.Fields[i].Name + usedFields(t.Fields[i].Type, used[i]) }) + "}"
 }

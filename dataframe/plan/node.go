@@ -45,6 +45,8 @@ type Scan struct {
 	Fields  []int
 	// Prune holds conditions that a Filter above applies, for skipping data.
 	Prune []Expr
+	// Used says which fields of structs the plan looks at. The optimizer sets it.
+	Used table.Used
 }
 
 // Project computes new columns from each row.

@@ -4,6 +4,7 @@ package table
 
 import (
 	"context"
+	"maps"
 
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
@@ -35,6 +36,33 @@ type Request struct {
 	Columns []int
 	// Pruner may be nil. It only saves work: the engine filters the rows again.
 	Pruner Pruner
+	// Used goes by position in the table's schema. It too only saves work: a struct
+	// field that it leaves out keeps its place and type, but may be given as NULL.
+	Used Used
+}
+
+// Used lists by position the fields of a struct that a query looks at, and what it
+// looks at within each. Nil stands for everything. For an array it describes the elements.
+type Used map[int]Used
+
+// Add notes a use of one field.
+func (u Used) Add(field int, within Used) {
+	if before, found := u[field]; found {
+		within = before.Union(within)
+	}
+	u[field] = within
+}
+
+// Union returns what either uses, and changes neither.
+func (u Used) Union(other Used) Used {
+	if u == nil || other == nil {
+		return nil
+	}
+	both := maps.Clone(u)
+	for field, within := range other {
+		both.Add(field, within)
+	}
+	return both
 }
 
 // Emit receives one lent batch. An error stops the producer, which returns it as it is.

@@ -125,7 +125,7 @@ func (f FileSet) plan(request table.Request) *scan {
 			positions = append(positions, i)
 		}
 	}
-	s.stored.Schema = f.Schema.Select(positions)
+	s.stored.Schema, s.stored.Used = f.Schema.Select(positions), table.Used{}
 	if request.Pruner != nil {
 		s.stored.Pruner = storedPruner{request.Pruner, positions}
 	}
@@ -134,6 +134,7 @@ func (f FileSet) plan(request table.Request) *scan {
 		if inFile, found := slices.BinarySearch(positions, column); found {
 			if out.stored = slices.Index(s.stored.Columns, inFile); out.stored < 0 {
 				out.stored, s.stored.Columns = len(s.stored.Columns), append(s.stored.Columns, inFile)
+				s.stored.Used[inFile] = request.Used[column]
 			}
 		}
 		s.outputs = append(s.outputs, out)

@@ -80,6 +80,8 @@ type Request struct {
 	Columns []int
 	// Pruner may be nil. It names columns by their position in Schema.
 	Pruner table.Pruner
+	// Used is as in table.Request, and goes by position in Schema.
+	Used table.Used
 }
 
 // Piece is a run of a file's rows. The caller adds the file's name to errors.

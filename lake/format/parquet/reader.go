@@ -60,6 +60,9 @@ func (r *reader) Split(ctx context.Context, file format.File, request format.Req
 	if s.columns, err = s.bindFields(f.root, request.Schema.Select(request.Columns), nil); err != nil {
 		return nil, err
 	}
+	for i, column := range request.Columns {
+		s.columns[i].skipUnused(request.Used[column])
+	}
 	var keep []bool
 	if request.Pruner != nil {
 		keep = request.Pruner.Keep(len(f.RowGroups), func(column int) table.Bounds { return s.bounds(request.Schema[column]) })
