@@ -180,7 +180,13 @@ func (p *Pattern) countsWeeks() bool {
 }
 
 func (t *token) numeric() bool {
-	return strings.IndexByte("yYDdFhKkHmsSwWu", t.letter) >= 0 || t.width <= 2 && strings.IndexByte("MLQq", t.letter) >= 0
+	switch t.letter {
+	case 'y', 'Y', 'D', 'd', 'F', 'h', 'K', 'k', 'H', 'm', 's', 'S', 'w', 'W', 'u':
+		return true
+	case 'M', 'L', 'Q', 'q':
+		return t.width <= 2
+	}
+	return false
 }
 
 // reserveDigits lets a field of open width, as in "yyyyMMdd", leave digits for the next.

@@ -141,6 +141,9 @@ func appendPadded(dst []byte, n int64, width int) []byte {
 	if width == 2 && n < 100 {
 		return append(dst, byte('0'+n/10), byte('0'+n%10))
 	}
+	if width == 4 && uint64(n) < 10000 {
+		return append(dst, byte('0'+n/1000), byte('0'+n/100%10), byte('0'+n/10%10), byte('0'+n%10))
+	}
 	for rest := n / 10; width > 1; width, rest = width-1, rest/10 {
 		if rest == 0 {
 			dst = append(dst, '0')

@@ -63,6 +63,9 @@ func joinPieces(ctx context.Context, t *types.Type, pieces []*vector.Vector, row
 	values := vector.Empty(t)
 	if entries >= rows/4 {
 		values.Reserve(max(bytes, rows*vector.Width(t)))
+		if values.Offsets != nil && !t.IsNested() {
+			values.GrowStrings(rows)
+		}
 		values.Truncate(0)
 		for _, piece := range pieces {
 			if err := ctx.Err(); err != nil {

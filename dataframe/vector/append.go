@@ -50,6 +50,14 @@ func (v *Vector) Grow(n int) {
 	v.addRows(n)
 }
 
+// GrowStrings adds n rows to a string or binary vector. The caller sets where
+// each ends in Data, and adds their bytes with Reserve.
+func (v *Vector) GrowStrings(n int) (ends []int) {
+	v.Offsets = extend(v.Offsets, &v.own.offsets, n)
+	v.addRows(n)
+	return v.Offsets[len(v.Offsets)-n:]
+}
+
 // Truncate drops the rows of a flat vector from n on, and any unfinished row.
 func (v *Vector) Truncate(n int) {
 	v.Len = n
@@ -240,19 +248,20 @@ func (v *Vector) appendFlatRows(src *Vector, rows []int32) {
 }
 
 func (v *Vector) appendStrings(src *Vector, rows []int32) {
-	v.Offsets = extend(v.Offsets, &v.own.offsets, len(rows))
-	ends, start := v.Offsets[v.Len+1:], len(v.Data)
+	ends, start := v.GrowStrings(len(rows)), len(v.Data)
 	end := start
 	for i, row := range rows {
 		end += src.Offsets[row+1] - src.Offsets[row]
 		ends[i] = end
+	}
+	if end == start {
+		return
 	}
 	v.Reserve(end - start)
 	for i, row := range rows {
 		copy(v.Data[start:ends[i]], src.Data[src.Offsets[row]:])
 		start = ends[i]
 	}
-	v.addRows(len(rows))
 }
 
 func gatherValues(dst *Vector, first int, src *Vector, rows []int32) {

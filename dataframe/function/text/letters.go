@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/binary"
 	"regexp"
 	"strings"
 	"unicode"
@@ -40,14 +41,17 @@ func letterFunctions() []function.Definition {
 	}
 }
 
-// flipCase changes the case of the 26 ASCII letters that start at first.
+// flipCase changes the case of the 26 letters that start at first, in ASCII text.
 func flipCase(text []byte, first byte) {
+	// Eight bytes go at once. A byte's top bit is set by the one sum from first on, and by the other past the letters.
+	const each = 0x0101010101010101
+	from, past := each*uint64(0x80-first), each*uint64(0x80-first-26)
+	flip := func(word uint64) uint64 { return word ^ ((word+from)^(word+past))>>2&(each*('a'-'A')) }
+	for ; len(text) >= 8; text = text[8:] {
+		binary.LittleEndian.PutUint64(text, flip(binary.LittleEndian.Uint64(text)))
+	}
 	for i, c := range text {
-		var bit byte
-		if c-first < 26 {
-			bit = 'a' - 'A'
-		}
-		text[i] = c ^ bit
+		text[i] = byte(flip(uint64(c)))
 	}
 }
 

@@ -128,8 +128,10 @@ func (r *valueReader) decode(out *vector.Vector, n int) error {
 	switch {
 	case l.physical == pq.Boolean:
 		return r.decodeBooleans(out, n)
+	case l.physical == pq.ByteArray && r.stored.Kind != types.KindDecimal:
+		return r.decodeStrings(out, n)
 	case l.physical == pq.ByteArray:
-		return r.decodeByteArrays(out, n)
+		return r.decodeLongDecimals(out, n)
 	case n > len(r.plain)/l.width:
 		return errShortPage()
 	}
@@ -183,7 +185,36 @@ func (r *valueReader) decodeBooleans(out *vector.Vector, n int) error {
 	return nil
 }
 
-func (r *valueReader) decodeByteArrays(out *vector.Vector, n int) error {
+// decodeStrings measures the values first, so that out grows once.
+func (r *valueReader) decodeStrings(out *vector.Vector, n int) error {
+	if n > len(r.plain)/4 {
+		return errShortPage()
+	}
+	ends, plain, start := out.GrowStrings(n), r.plain, len(out.Data)
+	at, end := 0, start
+	for i := range ends {
+		if at > len(plain)-4 {
+			return errShortPage()
+		}
+		size := int(binary.LittleEndian.Uint32(plain[at:]))
+		at, end = at+4+size, end+size
+		ends[i] = end
+	}
+	if at > len(plain) {
+		return errShortPage()
+	}
+	out.Reserve(end - start)
+	data := out.Data
+	at = 0
+	for _, end := range ends {
+		at += 4 + copy(data[start:end], plain[at+4:])
+		start = end
+	}
+	r.plain = plain[at:]
+	return nil
+}
+
+func (r *valueReader) decodeLongDecimals(out *vector.Vector, n int) error {
 	for range n {
 		value, rest, err := cutPrefixed(r.plain)
 		if err != nil {
