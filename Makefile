@@ -10,6 +10,9 @@ ROWS ?= 53000000
 MERGE_ROWS ?= 50000000
 ENGINES ?= Tarn Spark DuckDB
 
+# Spark would otherwise listen on the machine's outer address.
+export SPARK_LOCAL_IP := 127.0.0.1
+
 ## Build, test and lint
 .PHONY: build test test-go test-e2e test-services test-tpc lint
 

@@ -20,11 +20,6 @@ import (
 	"tarn/lake/store"
 )
 
-func alreadyExists(entry *catalog.Table) error {
-	return fault.Analysis.New("TABLE_OR_VIEW_ALREADY_EXISTS",
-		"The table or view %s already exists. Choose another name, drop or replace it, or add IF NOT EXISTS.", quotedName(entry))
-}
-
 // existingTable is findEntry, for which a path counts only if a Delta table is there.
 func (a *Action) existingTable(ctx context.Context, name []string) (*catalog.Table, error) {
 	entry, err := a.findEntry(ctx, name)
@@ -143,7 +138,7 @@ func (a *Action) CreateTable(ctx context.Context, s *syntax.CreateTable) error {
 	case err != nil || existing != nil && s.IfNotExists:
 		return err
 	case existing != nil && (!s.Replace || existing.Kind == catalog.View):
-		return alreadyExists(existing)
+		return catalog.NameTaken(existing)
 	case existing == nil && s.MustExist:
 		return a.tableNotFound(ctx, s.Name)
 	}

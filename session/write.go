@@ -128,7 +128,7 @@ func (a *Action) SaveAsTable(ctx context.Context, query syntax.Query, name []str
 	case err != nil || existing != nil && to.Mode == format.Ignore:
 		return err
 	case existing != nil && (to.Mode == format.ErrorIfExists || existing.Kind == catalog.View):
-		return alreadyExists(existing)
+		return catalog.NameTaken(existing)
 	case existing != nil && to.Format == "" && (to.Mode == format.Append || existing.Format == deltaFormat):
 		to.Format = existing.Format
 	}

@@ -10,6 +10,7 @@ import sys
 from typing import TextIO
 
 from pyspark.sql import SparkSession
+
 from record import MODES, answer, local_spark
 
 # Compiling costs far more than it saves on a few rows.

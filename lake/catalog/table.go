@@ -120,12 +120,13 @@ func (c *Catalog) CreateTable(ctx context.Context, t *Table) error {
 	}
 	err := c.saveTable(ctx, t, c.tableFile(t.Database, t.Name).PutIfAbsent)
 	if errors.Is(err, fs.ErrExist) {
-		return nameTaken(t)
+		return NameTaken(t)
 	}
 	return err
 }
 
-func nameTaken(t *Table) error {
+// NameTaken is the error for making a table whose name is in use.
+func NameTaken(t *Table) error {
 	return fault.Analysis.New("TABLE_OR_VIEW_ALREADY_EXISTS",
 		"The table or view %s already exists. Choose another name, drop or replace it, or add IF NOT EXISTS.", types.Quote(t.Database, t.Name))
 }
@@ -152,7 +153,7 @@ func (c *Catalog) RenameTable(ctx context.Context, t *Table, name string) error 
 	if other, err := c.Table(ctx, t.Database, name); err != nil {
 		return err
 	} else if other != nil {
-		return nameTaken(&renamed)
+		return NameTaken(&renamed)
 	}
 	moves := t.Kind == Managed || t.Discovered
 	if moves {

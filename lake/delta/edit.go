@@ -194,10 +194,14 @@ func (e *Edit) Rows(number int) int64 {
 // CheckRemovable fails if the table takes only appends.
 func (e *Edit) CheckRemovable() error {
 	if e.write.metadata.enabled(appendOnlyKey) {
-		return fault.Unsupported.New("DELTA_CANNOT_MODIFY_APPEND_ONLY",
-			"The Delta table at %s has %s set, so its rows cannot be changed or deleted.", e.write.log.folder, appendOnlyKey)
+		return e.write.log.onlyAppends()
 	}
 	return nil
+}
+
+func (l *Log) onlyAppends() error {
+	return fault.Unsupported.New("DELTA_CANNOT_MODIFY_APPEND_ONLY",
+		"The Delta table at %s has %s set, so its rows cannot be changed or taken out.", l.folder, appendOnlyKey)
 }
 
 // Remove takes a file out of the table.

@@ -50,7 +50,7 @@ func (l *Log) Restore(ctx context.Context, options table.Options, settings *type
 	}
 	added, removed := lacking(have, wanted), lacking(wanted, have)
 	if len(removed) > 0 && now.metadata.enabled(appendOnlyKey) {
-		return nil, fault.Unsupported.New("DELTA_CANNOT_MODIFY_APPEND_ONLY", "The Delta table at %s has %s set, and this RESTORE would take rows out.", l.folder, appendOnlyKey)
+		return nil, l.onlyAppends()
 	}
 	if len(added) > 0 {
 		if err := now.checkNoVacuum(ctx, then.Version); err != nil {

@@ -220,7 +220,7 @@ func (l *Log) begin(ctx context.Context, target *Target, hasRows bool) (*write, 
 	case w.txn != nil && read.transactions[w.txn.AppID] != nil && read.transactions[w.txn.AppID].Version >= w.txn.Version:
 		return nil, nil
 	case w.overwrite && read.metadata.enabled(appendOnlyKey):
-		err = fault.Unsupported.New("DELTA_CANNOT_MODIFY_APPEND_ONLY", "The Delta table at %s has %s set, so it cannot be overwritten.", l.folder, appendOnlyKey)
+		err = l.onlyAppends()
 	case w.overwrite && target.Options["replacewhere"] != "":
 		err = fault.NotSupported("the Delta option replaceWhere in a write that replaces the whole table")
 	case w.overwrite || target.Mode == format.Append:
