@@ -149,7 +149,7 @@ func TestNotInIsNotQuadratic(t *testing.T) {
 	})
 }
 
-// Enough sparse keys that the index is built in shards.
+// Enough sparse keys, as numbers and as text, that the index is built in shards.
 func TestJoinOfManyKeys(t *testing.T) {
 	const rows = 1<<20 + 10
 	eachTrial(t, 1, func(t *trial) {
@@ -168,5 +168,17 @@ func TestJoinOfManyKeys(t *testing.T) {
 		matches.Truncate(0)
 		matches.AppendRows(wanted, []int32{0, 0, 3, 4, 4})
 		t.expect(j, rowsOf(vector.BatchOf(matches, matches)))
+		j.Keys = []plan.JoinKey{{Left: t.call("hex", probe.Columns[0]), Right: t.call("hex", build.Columns[0])}}
+		t.expect(j, rowsOf(vector.BatchOf(matches, matches)))
+	})
+}
+
+// Too many strings for the cache, and too few for shards.
+func TestJoinOfManyStrings(t *testing.T) {
+	const rows = 100_000
+	eachTrial(t, 1, func(t *trial) {
+		probe, build := counting(rows), counting(rows)
+		key := plan.JoinKey{Left: t.call("hex", t.call("*", probe.Columns[0], literal(2))), Right: t.call("hex", build.Columns[0])}
+		t.expect(t.count(&plan.Join{Left: probe, Right: build, Keys: []plan.JoinKey{key}}), []row{{long(rows / 2)}})
 	})
 }

@@ -60,7 +60,7 @@ func buildIndex(ctx context.Context, workers int, keys *vector.Batch, rows, ids 
 	err = forEach(ctx, workers, len(x.shards), func(i int) error {
 		x.shards[i] = keytable.New(keyTypes)
 		share := rows[bounds[i]:bounds[i+1]]
-		x.shards[i].Reserve(len(share) * whole.Len() / trial)
+		x.shards[i].Reserve(len(share)*whole.Len()/trial, keys.Size()/keys.Len)
 		return fill(x.shards[i], share, new(int))
 	})
 	if err != nil {

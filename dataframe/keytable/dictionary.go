@@ -99,11 +99,14 @@ func (c *Cursor) stringIDs(i int, v *vector.Vector) []uint32 {
 	strings, out := c.table.fields[i].strings, vector.Values[uint32](c.mem.New(types.Int, v.Len))
 	nested := v.Type.IsNested()
 	find := func(row int) int32 {
-		if !nested {
-			return strings.find(v.Bytes(row), c.insert)
+		var value []byte
+		if nested {
+			c.encoded = appendValue(c.encoded[:0], v, row)
+			value = c.encoded
+		} else {
+			value = v.Bytes(row)
 		}
-		c.encoded = appendValue(c.encoded[:0], v, row)
-		return strings.find(c.encoded, c.insert)
+		return strings.find(value, hashString(value), c.insert)
 	}
 	cache := &c.columns[i]
 	if cache.dict != v.Dict {
@@ -112,8 +115,10 @@ func (c *Cursor) stringIDs(i int, v *vector.Vector) []uint32 {
 	if cache.rows += v.Len; v.Dict != nil && len(cache.ids) == 0 && cache.rows*16 >= v.Dict.Len {
 		cache.ids = unknowns(cache.ids, v.Dict.Len)
 	}
-	switch {
-	case v.Dict == nil || len(cache.ids) == 0:
+	switch uncached := v.Dict == nil || len(cache.ids) == 0; {
+	case uncached && !nested:
+		strings.findAll(v, out, c.insert)
+	case uncached:
 		for row := range out {
 			out[row] = uint32(find(row))
 		}

@@ -67,9 +67,15 @@ func (t *Table) Len() int { return t.words.len }
 // Expect says how many rows are to come, so that integer keys are not taken to be sparse for arriving out of order.
 func (t *Table) Expect(rows int) { t.words.expected = rows }
 
-// Reserve makes room for this many keys that must be hashed, which spares the table its growing.
-func (t *Table) Reserve(keys int) {
-	t.words.slots.reserve(keys)
+// Reserve makes room for this many keys that must be hashed, each of about
+// this size, which spares the table its growing.
+func (t *Table) Reserve(keys, bytesEach int) {
+	if len(t.fields) == 1 && t.fields[0].strings != nil {
+		// The numbers of the strings are close together, so they need no slots of their own.
+		t.fields[0].strings.reserve(keys, keys*bytesEach)
+	} else {
+		t.words.slots.reserve(keys)
+	}
 	t.words.keys = reserve(t.words.keys, keys*t.words.stride)
 }
 

@@ -26,7 +26,52 @@ func (t *stringTable) clear() {
 	clear(t.slots.cells)
 }
 
-func (t *stringTable) find(value []byte, insert bool) int32 {
+// reserve makes room for so many strings, of so many bytes in all.
+func (t *stringTable) reserve(count, size int) {
+	t.slots.reserve(count)
+	t.data, t.bounds = reserve(t.data, size), reserve(t.bounds, count+1)
+}
+
+func hashString(value []byte) uint32 { return uint32(xxh3.Hash(value)) }
+
+// findAll sets the number of each row of a string or binary vector.
+func (t *stringTable) findAll(v *vector.Vector, ids []uint32, insert bool) {
+	var buffer [warmedRows]uint32
+	for start := 0; start < len(ids); start += warmedRows {
+		run := ids[start:min(start+warmedRows, len(ids))]
+		hashes := buffer[:len(run)]
+		for i := range hashes {
+			hashes[i] = hashString(v.Bytes(start + i))
+		}
+		if len(t.slots.cells) > cachedCells && len(t.data) > 0 {
+			t.warm(hashes, run)
+		}
+		for i, hash := range hashes {
+			run[i] = uint32(t.find(v.Bytes(start+i), hash, insert))
+		}
+	}
+}
+
+// warm brings into the cache the slot, the bounds and the bytes that each hash most likely
+// leads to, as wordTable.find does. What it leaves in scratch means nothing.
+func (t *stringTable) warm(hashes, scratch []uint32) {
+	var cells [warmedRows]uint64
+	for i, hash := range hashes {
+		cells[i] = t.slots.cells[uint64(hash)>>(t.slots.shift&63)]
+	}
+	for i, hash := range hashes {
+		id := uint32(cells[i])
+		if uint32(cells[i]>>32) != hash {
+			id = 0
+		}
+		cells[i] = uint64(t.bounds[id])
+	}
+	for i := range hashes {
+		scratch[i] = uint32(t.data[max(cells[i], 1)-1])
+	}
+}
+
+func (t *stringTable) find(value []byte, hash uint32, insert bool) int32 {
 	if len(t.bounds) == 0 {
 		if !insert {
 			return Absent
@@ -34,7 +79,7 @@ func (t *stringTable) find(value []byte, insert bool) int32 {
 		t.bounds = append(t.bounds, 0)
 		t.slots.reserve(4)
 	}
-	hash, cells := uint32(xxh3.Hash(value)), t.slots.cells
+	cells := t.slots.cells
 	at := uint64(hash) >> (t.slots.shift & 63)
 	for ; cells[at] != 0; at = (at + 1) & uint64(len(cells)-1) {
 		if id := uint32(cells[at]); uint32(cells[at]>>32) == hash && bytes.Equal(t.data[t.bounds[id-1]:t.bounds[id]], value) {

@@ -5,6 +5,13 @@ import (
 	"slices"
 )
 
+const (
+	// cachedCells is the most slots that stay in the cache by themselves.
+	cachedCells = 1 << 16
+	// warmedRows is how many keys' slots are brought into the cache together.
+	warmedRows = 256
+)
+
 // slots is an open-addressed index. A slot is zero, or a 32-bit hash above a
 // number plus one. Its place comes from the top of that hash, so growing reads
 // and writes memory in order and touches no key.
@@ -113,10 +120,9 @@ func (t *wordTable) find(keys []uint64, hashes []uint32, ids []int32, insert boo
 	}
 	// A first pass only warms the cache: reads that depend on nothing overlap
 	// their cache misses, and those of the probing loop cannot.
-	const run = 256
-	for start := 0; start < len(ids); start += run {
-		end := min(start+run, len(ids))
-		if cells, shift := t.slots.cells, t.slots.shift&63; len(cells) > 1<<16 {
+	for start := 0; start < len(ids); start += warmedRows {
+		end := min(start+warmedRows, len(ids))
+		if cells, shift := t.slots.cells, t.slots.shift&63; len(cells) > cachedCells {
 			for row, hash := range hashes[start:end] {
 				ids[start+row] = int32(cells[uint64(hash)>>shift])
 			}

@@ -272,7 +272,22 @@ func (s *sorter) distribute(run, spare []entry, at position, d digit, ends []int
 	}
 	d.scatter(run, spare, ends)
 	copy(run, spare)
+	if d.shift == 0 && len(run) >= 2*d.buckets && s.nextIsPlain(at) {
+		// Each bucket is one tie. Reading the next key for all of them at once overlaps the cache misses.
+		at = position{key: at.key + 1}
+		loadWords(run, s.keys[at.key], 0)
+	}
 	s.sortBuckets(run, spare, at, ends)
+}
+
+// nextIsPlain reports whether any tie at this position goes straight to the words of another key.
+func (s *sorter) nextIsPlain(at position) bool {
+	// After this word a string has more, if it can after any.
+	if key := s.keys[at.key]; at.key+1 == len(s.keys) || hasMoreWords(key, at.depth, ^flip(key)) {
+		return false
+	}
+	next := s.keys[at.key+1].Values
+	return next.Nulls == nil && !next.Type.IsNested()
 }
 
 func (s *sorter) loadInPieces(run []entry, key Key, depth int) {
