@@ -1,9 +1,13 @@
 package session_test
 
 import (
+	"fmt"
 	"log/slog"
+	"regexp"
+	"strings"
 	"testing"
 
+	"tarn/dataframe/fault"
 	"tarn/dataframe/sql"
 	"tarn/lake/store"
 	"tarn/lake/store/storetest"
@@ -49,9 +53,21 @@ func (l *faultyLake) must(statement string) string {
 	return rows
 }
 
-// state is all that a reader can see of the table.
+// state is all that a reader can see of the tables.
 func (l *faultyLake) state() string {
-	return l.must("select * from t order by all") + " | " + l.must("describe t") + " | " + l.must("show tblproperties t")
+	var seen []string
+	for _, name := range []string{"t", "u", "plain"} {
+		rows, err := l.try("select * from " + name + " order by all")
+		if fault.ClassOf(err) == "TABLE_OR_VIEW_NOT_FOUND" {
+			continue
+		}
+		if err != nil {
+			l.Fatalf("%s: %v", name, err)
+		}
+		_, err = l.try("describe history " + name)
+		seen = append(seen, name, rows, l.must("describe "+name), l.must("show tblproperties "+name), fmt.Sprint("Delta: ", err == nil))
+	}
+	return strings.Join(seen, " | ")
 }
 
 // newFaultyLake has a table at version 2, so that the next commit also writes a checkpoint.
@@ -62,6 +78,7 @@ func newFaultyLake(t *testing.T) *faultyLake {
 		as select id, id % 2 p, 'old' v from range(4)`)
 	l.must("insert into t values (4, 0, 'old')")
 	l.must("delete from t where id = 3")
+	l.must("create table plain using parquet as select 1 id")
 	return l
 }
 
@@ -85,6 +102,10 @@ func TestAFaultAtAnyWriteLeavesADeltaTableWhole(t *testing.T) {
 		"set property":   "alter table t set tblproperties (delta.appendOnly = true)",
 		"optimize":       "optimize t zorder by (id)",
 		"vacuum":         "vacuum t retain 0 hours",
+		"create":         "create table u using delta as select 1 id",
+		"convert":        "convert to delta plain",
+		"rename":         "alter table t rename to u",
+		"drop":           "drop table t",
 		"restore":        "restore table t to version as of 0",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -93,13 +114,13 @@ func TestAFaultAtAnyWriteLeavesADeltaTableWhole(t *testing.T) {
 			before := clean.state()
 			clean.must(statement)
 			after := clean.state()
-			for _, fault := range storetest.Faults() {
+			for _, kind := range storetest.Faults() {
 				writes := 0
-				for strikes(t, statement, fault, writes+1, before, after) {
+				for strikes(t, statement, kind, writes+1, before, after) {
 					writes++
 				}
 				if writes == 0 {
-					t.Errorf("%s: the statement wrote nothing", fault)
+					t.Errorf("%s: the statement wrote nothing", kind)
 				}
 			}
 		})
@@ -107,21 +128,25 @@ func TestAFaultAtAnyWriteLeavesADeltaTableWhole(t *testing.T) {
 }
 
 // strikes runs a statement whose nth write meets a fault, and reports whether it has so many.
-func strikes(t *testing.T, statement string, fault storetest.Fault, n int, before, after string) bool {
+func strikes(t *testing.T, statement string, kind storetest.Fault, n int, before, after string) bool {
 	l := newFaultyLake(t)
-	l.memory.Inject(n, fault)
+	l.memory.Inject(n, kind)
 	_, err := l.try(statement)
 	struck := l.memory.Restart()
 	l.restart()
 	state := l.state()
-	// Only after a crash may a statement have failed and yet landed.
-	undone, landed := state == before && err != nil, state == after && (err == nil || fault >= storetest.CrashBefore)
+	// A change of rows may have failed and yet landed only after a crash. One that also
+	// changes the catalog takes several writes, and reports the failure of any.
+	inSteps := regexp.MustCompile(`^(create table|convert|drop)|rename`).MatchString(statement)
+	undone, landed := state == before && err != nil, state == after && (err == nil || kind >= storetest.CrashBefore || inSteps)
 	if !undone && !landed {
-		t.Fatalf("%s write %d gave the error %v, and left\n%s\nbefore: %s\nafter:  %s", fault, n, err, state, before, after)
+		t.Fatalf("%s write %d gave the error %v, and left\n%s\nbefore: %s\nafter:  %s", kind, n, err, state, before, after)
 	}
 	if state != after {
-		if l.must(statement); l.state() != after {
-			t.Fatalf("%s write %d: a second try left\n%s\nwant %s", fault, n, l.state(), after)
+		// As in Spark, a new table does not adopt the files of a first try.
+		_, err := l.try(statement)
+		if refused := strings.HasPrefix(statement, "create table") && fault.ClassOf(err) == "LOCATION_ALREADY_EXISTS"; !refused && (err != nil || l.state() != after) {
+			t.Fatalf("%s write %d: a second try gave the error %v, and left\n%s\nwant %s", kind, n, err, l.state(), after)
 		}
 	}
 	return struck

@@ -51,6 +51,8 @@ type Table struct {
 type tableEntry struct {
 	stored
 	Table
+	// MovingTo names the sibling of Location that a rename is moving the folder to.
+	MovingTo string `json:"movingTo,omitempty"`
 }
 
 func (c *Catalog) tableFile(database, name string) store.Path {
@@ -97,6 +99,13 @@ func (c *Catalog) storedTable(ctx context.Context, database, name string) (*Tabl
 		return nil, err
 	}
 	entry.Database, entry.Name = c.owner(database), strings.ToLower(name)
+	if entry.MovingTo != "" {
+		if stayed, err := entry.Location.Exists(ctx); err != nil {
+			return nil, err
+		} else if !stayed {
+			entry.Location = entry.Location.Parent().Join(entry.MovingTo)
+		}
+	}
 	return &entry.Table, nil
 }
 
@@ -141,44 +150,51 @@ func (c *Catalog) ReplaceTable(ctx context.Context, t *Table) error {
 	return c.saveTable(ctx, t, c.tableFile(t.Database, t.Name).Replace)
 }
 
-// RenameTable gives a table or a view another name in its database. The folder of a
-// managed table follows. The new entry comes first and the old one goes last, so
-// after a crash both names may exist, but only one has the data, and the other can be dropped.
+// RenameTable gives a table or a view another name in its database. The caller holds
+// the locks of both names. The folder of a managed table moves first, and then the
+// entry, so whenever this stops, exactly one of the names has the table.
 func (c *Catalog) RenameTable(ctx context.Context, t *Table, name string) error {
-	renamed := *t
-	renamed.Name = strings.ToLower(name)
+	name = strings.ToLower(name)
 	if _, err := c.ManagedLocation(ctx, t.Database, name); err != nil {
 		return err
 	}
 	if other, err := c.Table(ctx, t.Database, name); err != nil {
 		return err
 	} else if other != nil {
-		return NameTaken(&renamed)
+		return NameTaken(other)
 	}
-	moves := t.Kind == Managed || t.Discovered
-	if moves {
-		if err := c.CheckAlone(ctx, t); err != nil {
+	if t.Kind == Managed || t.Discovered {
+		if err := c.moveFolder(ctx, *t, name); err != nil || t.Discovered {
 			return err
 		}
-		renamed.Location = t.Location.Parent().Join(renamed.Name)
-		if taken, err := renamed.Location.Exists(ctx); err != nil {
+	}
+	return c.tableFile(t.Database, t.Name).Rename(ctx, c.tableFile(t.Database, name))
+}
+
+func (c *Catalog) moveFolder(ctx context.Context, t Table, name string) error {
+	from, to, file := t.Location, t.Location.Parent().Join(name), c.tableFile(t.Database, t.Name)
+	// The folder is there already if an earlier rename was cut short.
+	if from.Base() != name {
+		if err := c.CheckAlone(ctx, &t); err != nil {
+			return err
+		}
+		if taken, err := to.Exists(ctx); err != nil {
 			return err
 		} else if taken {
-			return fault.Runtime.New("LOCATION_ALREADY_EXISTS", "The folder of the new name, %s, already exists. Delete it, or choose another name.", renamed.Location)
+			return fault.Runtime.New("LOCATION_ALREADY_EXISTS", "The folder of the new name, %s, already exists. Delete it, or choose another name.", to)
+		}
+		if t.Discovered {
+			return from.Rename(ctx, to)
+		}
+		if err := save(ctx, tableEntry{stored{formatVersion, from.Portable()}, t, name}, file.Replace); err != nil {
+			return err
+		}
+		if err := from.Rename(ctx, to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
-	if t.Discovered {
-		return t.Location.Rename(ctx, renamed.Location)
-	}
-	if err := c.CreateTable(ctx, &renamed); err != nil {
-		return err
-	}
-	if moves {
-		if err := t.Location.Rename(ctx, renamed.Location); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("rename the table %s to %s: %w; both names now exist, so drop the one that lacks rows", types.Quote(t.Database, t.Name), types.Quote(name), err)
-		}
-	}
-	return c.tableFile(t.Database, t.Name).DeleteAll(ctx)
+	t.Location = to
+	return c.saveTable(ctx, &t, file.Replace)
 }
 
 func (c *Catalog) saveTable(ctx context.Context, t *Table, put func(context.Context, []byte) error) error {
@@ -191,23 +207,26 @@ func (c *Catalog) saveTable(ctx context.Context, t *Table, put func(context.Cont
 	if err := t.CheckNoSecrets(); err != nil {
 		return err
 	}
-	entry := tableEntry{stored{formatVersion, t.Location.Portable()}, *t}
+	entry := tableEntry{stored: stored{formatVersion, t.Location.Portable()}, Table: *t}
 	if entry.Created.IsZero() {
 		entry.Created = time.Now().UTC().Truncate(time.Second)
 	}
 	return save(ctx, entry, put)
 }
 
-// DropTable forgets a table, and deletes the data of a managed one. The data
-// goes first, so that a drop that was cut short can be run again.
+// DropTable forgets a table, and deletes the data of a managed one. The entry goes
+// first: a drop that was cut short must not leave a table that has some of its rows.
 func (c *Catalog) DropTable(ctx context.Context, t *Table) error {
 	if t.Kind == Managed {
-		if err := c.CheckAlone(ctx, t); err != nil {
-			return err
-		}
-		if err := t.Location.DeleteAll(ctx); err != nil {
+		if err := errors.Join(c.CheckAlone(ctx, t), t.Location.CheckRemovable()); err != nil {
 			return err
 		}
 	}
-	return c.tableFile(t.Database, t.Name).DeleteAll(ctx)
+	if err := c.tableFile(t.Database, t.Name).DeleteAll(ctx); err != nil || t.Kind != Managed {
+		return err
+	}
+	if err := t.Location.DeleteAll(ctx); err != nil {
+		return fmt.Errorf("the table %s is dropped, but files are left in %s: %w", types.Quote(t.Database, t.Name), t.Location, err)
+	}
+	return nil
 }

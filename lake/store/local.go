@@ -258,10 +258,13 @@ func (*local) Delete(_ context.Context, name string) error {
 }
 
 func (*local) DeleteAll(_ context.Context, name string) error {
-	if err := os.RemoveAll(toOS(name)); err != nil {
-		return err
+	// Under a hidden name, what a crash leaves of a table cannot be read as the table.
+	dir := filepath.Dir(toOS(name))
+	doomed := filepath.Join(dir, unfinishedPrefix+rand.Text())
+	if err := os.Rename(toOS(name), doomed); err != nil {
+		return ignoreMissing(err)
 	}
-	return ignoreMissing(syncDir(filepath.Dir(toOS(name))))
+	return errors.Join(ignoreMissing(syncDir(dir)), os.RemoveAll(doomed))
 }
 
 func ignoreMissing(err error) error {

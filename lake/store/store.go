@@ -34,7 +34,7 @@ type Store interface {
 	// Delete removes a file or an empty folder, if it is there. A crash may
 	// bring it back, until the next durable write in the same folder.
 	Delete(ctx context.Context, name string) error
-	// DeleteAll durably removes a name and all below it, though not in one step.
+	// DeleteAll durably removes a name and all below it. Only on a disk is that one step.
 	DeleteAll(ctx context.Context, name string) error
 
 	// Watch calls changed, from another goroutine, soon after any process
