@@ -1,4 +1,4 @@
-// Package sql parses Spark SQL into syntax trees: a hand-written lexer, then
+// Package sql parses Spark SQL into syntax trees: a lexer, then
 // recursive descent that never backtracks. Start at ParseStatement.
 //
 // Every function that takes settings accepts nil, for Spark's defaults in UTC.
