@@ -37,6 +37,11 @@ func explanations() []explanation {
 		{"Tarn computes every argument of these functions, where Spark skips some", ` (in \(|div )|\b(elt|locate|array_repeat|trunc|nanvl)\(`,
 			func(o outcome) bool { return !o.group.Whole && failsOnAValue(o.tarn) && !failed(o.spark) }},
 		{"Spark rounds a decimal to 34 digits to reverse its sign", `^(\(- |abs\(|negative\()`, hasLongDecimal},
+		{"Spark rounds a decimal to 34 digits on its way to a TIMESTAMP, which it then overflows", `cast\(.* as timestamp\)$`,
+			func(o outcome) bool {
+				operand := regexp.MustCompile(`^\w*cast\((.*) as timestamp\)$`).FindStringSubmatch(o.text)
+				return operand != nil && hasType(o, operand[1], `decimal\(3[5-8],\d+\)`) && cellsDiffer(o, func(a, b string) bool { return a != "NULL" && b != "NULL" })
+			}},
 		{"Spark's interpreter takes a NULL threshold of levenshtein for 0; its compiled code gives NULL", `^levenshtein\(`,
 			func(o outcome) bool { return cellsDiffer(o, tarnIsNull) }},
 		{"Spark wraps a count of seconds past 2,147 into a minute", `^(try_)?make_timestamp`, wrapsSeconds},

@@ -110,7 +110,7 @@ func (c conversion) widens() bool {
 		return to.Kind == types.KindVariant
 	case to.Kind == types.KindString:
 		return !from.IsNested()
-	case from.Kind == types.KindNull, from.Equal(to):
+	case from.Kind == types.KindNull, from.Equal(to), from.Kind == types.KindString && to.Kind == types.KindBinary:
 		return true
 	case from.IsNested():
 		return slices.EqualFunc(from.Children(), to.Children(), func(a, b *types.Type) bool { return c.between(a, b).widens() })

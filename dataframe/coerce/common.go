@@ -48,7 +48,8 @@ func Comparison(s *types.Settings, a, b *types.Type) (*types.Type, bool) {
 		return CommonWithoutStrings(s, a, b)
 	case s.ANSI:
 		return Common(s, a, b)
-	case b.Kind == types.KindDecimal:
+	case b.Kind == types.KindDecimal && b.Scale > 0:
+		// A decimal with no scale is compared exactly, as an integer is: it is often a long ID.
 		return types.Double, true
 	default:
 		return b, !b.IsNested() && !b.IsInterval()

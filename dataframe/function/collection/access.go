@@ -61,10 +61,17 @@ func bindElementAt(try bool) function.Binder {
 // widener is one of coerce's ways to find a common type.
 type widener func(*types.Settings, ...*types.Type) (*types.Type, bool)
 
+// withoutANSI returns the settings under which Spark matches an element or a key with a collection, in either mode.
+func withoutANSI(c *function.Call) *types.Settings {
+	settings := *c.Settings
+	settings.ANSI = false
+	return &settings
+}
+
 // withKey returns the type of the first argument, a map, widened to take the second as a key.
 func withKey(c *function.Call, widen widener) (*types.Type, error) {
 	t := c.Args[0].Type
-	key, ok := widen(c.Settings, t.Key, c.Args[1].Type)
+	key, ok := widen(withoutANSI(c), t.Key, c.Args[1].Type)
 	if !ok {
 		return nil, c.Mismatch("MAP_FUNCTION_DIFF_TYPES", "%s is no key for %s", c.Args[1].Type.SQL(), t.SQL())
 	}

@@ -85,7 +85,7 @@ func withElement(c *function.Call, count int, widen widener) (*types.Type, error
 	default:
 		return nil, c.WrongType(0, "ARRAY")
 	}
-	elem, ok := widen(c.Settings, t.Elem, c.Args[count-1].Type)
+	elem, ok := widen(withoutANSI(c), t.Elem, c.Args[count-1].Type)
 	if !ok {
 		return nil, c.Mismatch("ARRAY_FUNCTION_DIFF_TYPES", "%s is no element for %s", c.Args[count-1].Type.SQL(), t.SQL())
 	}

@@ -139,7 +139,7 @@ func twoArrays(c *function.Call) (a, b *types.Type, err error) {
 		return nil, nil, err
 	}
 	if a, b = c.Args[0].Type, c.Args[1].Type; a.Kind == types.KindArray && b.Kind == types.KindArray {
-		if elem, ok := coerce.Tightest(c.Settings, a.Elem, b.Elem); ok {
+		if elem, ok := coerce.Tightest(withoutANSI(c), a.Elem, b.Elem); ok {
 			return types.Array(elem, a.ElemNullable), types.Array(elem, b.ElemNullable), nil
 		}
 	}

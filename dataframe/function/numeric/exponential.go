@@ -133,6 +133,9 @@ func asinh(x float64) float64 {
 }
 
 func acosh(x float64) float64 {
+	if x < 1 {
+		return math.NaN()
+	}
 	if x >= maxSquarable {
 		return ln(x) + math.Ln2
 	}
