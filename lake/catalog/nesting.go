@@ -57,6 +57,10 @@ func (c *Catalog) CheckAlone(ctx context.Context, t *Table) error {
 // CheckOverwrite refuses a folder above a managed table, or above one that is known only by its folder.
 // An external table does not count: a notebook that is run again overwrites a folder, and then fills what is below it.
 func (c *Catalog) CheckOverwrite(ctx context.Context, folder store.Path) error {
+	// A folder that holds the whole lake is refused for that, and not for one table in it.
+	if err := folder.CheckRemovable(); err != nil {
+		return err
+	}
 	inside, err := c.Inside(ctx, folder)
 	for _, t := range inside {
 		if t.Kind == Managed || t.Discovered {
