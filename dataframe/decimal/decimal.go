@@ -72,9 +72,6 @@ func Add(a, b Decimal) (Decimal, bool) {
 	return Decimal{Lo: lo, Hi: hi}, (a.Hi^hi)&(b.Hi^hi) >= 0
 }
 
-// Sub is Add for a - b.
-func Sub(a, b Decimal) (Decimal, bool) { return Add(a, Neg(b)) }
-
 // Mul64 returns the product of two 64-bit values, which always fits 128 bits.
 func Mul64(a, b int64) Decimal {
 	hi, lo := bits.Mul64(uint64(a), uint64(b))

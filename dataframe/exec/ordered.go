@@ -74,21 +74,7 @@ type parcel struct {
 
 func (p *parcel) fill(b *vector.Batch) {
 	p.mem.Reset()
-	p.batch.Columns, p.batch.Len = p.batch.Columns[:0], b.Len
-	for _, column := range b.Columns {
-		var kept *vector.Vector
-		switch {
-		case column.IsFlat():
-			kept = p.mem.Empty(column.Type)
-			kept.AppendAll(column)
-		case column.IsConstant():
-			kept = p.mem.View(column)
-		default:
-			kept = p.mem.Dictionary(column.Dict, column.Len)
-			copy(kept.Index, column.Index)
-		}
-		p.batch.Columns = append(p.batch.Columns, kept)
-	}
+	p.batch.CopyFrom(&p.mem, b)
 	// Rows count too, so that batches of constants, or of no columns, cannot pile up.
 	p.size = p.batch.Size() + b.Len + 256*(len(b.Columns)+1)
 }

@@ -129,19 +129,25 @@ func (a *Arena) Flat(v *Vector) *Vector {
 	return out
 }
 
-// Clone returns a copy of v on the heap. It keeps the encoding and shares the Dict.
-func (v *Vector) Clone() *Vector {
-	if v.Dict == nil {
-		out := Empty(v.Type)
+// Copy returns a copy of v that lasts until the arena is reset. It keeps the encoding and shares the Dict.
+func (a *Arena) Copy(v *Vector) *Vector {
+	switch {
+	case v.IsFlat():
+		out := a.Empty(v.Type)
 		out.AppendAll(v)
 		return out
+	case v.IsConstant():
+		return a.View(v)
+	default:
+		out := a.Dictionary(v.Dict, v.Len)
+		out.Type = v.Type
+		copy(out.Index, v.Index)
+		return out
 	}
-	out := &Vector{Type: v.Type, Len: v.Len, Dict: v.Dict}
-	if v.Index != nil {
-		out.Index = append(make([]int32, 0, v.Len), v.Index...)
-	}
-	return out
 }
+
+// Clone is Copy, on the heap.
+func (v *Vector) Clone() *Vector { return heap.Copy(v) }
 
 // heap is the arena that never recycles.
 var heap *Arena

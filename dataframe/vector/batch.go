@@ -41,6 +41,14 @@ func (b *Batch) Clear() {
 // Clone returns a copy of b that the caller may keep.
 func (b *Batch) Clone() *Batch { return b.convert(b.Len, (*Vector).Clone) }
 
+// CopyFrom makes b a copy of src that lasts until mem is reset.
+func (b *Batch) CopyFrom(mem *Arena, src *Batch) {
+	b.Columns, b.Len = b.Columns[:0], src.Len
+	for _, column := range src.Columns {
+		b.Columns = append(b.Columns, mem.Copy(column))
+	}
+}
+
 // Slice returns a view of rows start to end.
 func (b *Batch) Slice(mem *Arena, start, end int) *Batch {
 	return b.convert(end-start, func(v *Vector) *Vector { return mem.Slice(v, start, end) })

@@ -97,21 +97,7 @@ type job struct {
 // keep copies a lent batch. Dictionaries last, so they are shared.
 func (j *job) keep(batch *vector.Batch) {
 	j.memory.Reset()
-	j.batch = vector.Batch{Columns: j.batch.Columns[:0], Len: batch.Len}
-	for _, v := range batch.Columns {
-		var kept *vector.Vector
-		switch {
-		case v.IsFlat():
-			kept = j.memory.Empty(v.Type)
-			kept.AppendAll(v)
-		case v.IsConstant():
-			kept = j.memory.View(v)
-		default:
-			kept = j.memory.Dictionary(v.Dict, v.Len)
-			copy(kept.Index, v.Index)
-		}
-		j.batch.Columns = append(j.batch.Columns, kept)
-	}
+	j.batch.CopyFrom(&j.memory, batch)
 }
 
 func (j *job) run(batch *vector.Batch) (err error) {
