@@ -1,9 +1,9 @@
 package text
 
 import (
-	"slices"
 	"strings"
 
+	"tarn/dataframe/editdistance"
 	"tarn/dataframe/function"
 	"tarn/dataframe/types"
 	"tarn/dataframe/vector"
@@ -92,28 +92,9 @@ func replace(dst []byte, s, search, replacement string) ([]byte, error) {
 }
 
 func levenshtein() function.Body {
-	var target []rune
-	var costs []int
+	var meter editdistance.Meter
 	return function.Rows(func(out *vector.Vector, args []*vector.Vector, row int) error {
-		target = target[:0]
-		for _, r := range args[1].Str(row) {
-			target = append(target, r)
-		}
-		costs = slices.Grow(costs[:0], len(target)+1)[:len(target)+1]
-		for j := range costs {
-			costs[j] = j
-		}
-		for _, r := range args[0].Str(row) {
-			diagonal := costs[0]
-			costs[0]++
-			for j, other := range target {
-				if r != other {
-					diagonal++
-				}
-				diagonal, costs[j+1] = costs[j+1], min(diagonal, costs[j]+1, costs[j+1]+1)
-			}
-		}
-		distance := int64(costs[len(target)])
+		distance := int64(meter.Between(args[0].Str(row), args[1].Str(row)))
 		if len(args) == 3 && distance > args[2].Int(row) {
 			distance = -1
 		}
